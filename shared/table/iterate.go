@@ -1,0 +1,62 @@
+package table
+
+import (
+	"context"
+	"iter"
+)
+
+// EachRow yields every row of a span, following cursors. Span.Limit sizes each call.
+func EachRow(ctx context.Context, t Table, span Span) iter.Seq2[Row, error] {
+	return follow(span, func(span Span) ([]Row, Cursor, error) {
+		reply, err := t.Query(ctx, span)
+		return reply.Rows, reply.Next, err
+	})
+}
+
+// EachEntry yields every index entry of a span, following cursors. Span.Limit sizes each call.
+func EachEntry(ctx context.Context, t Table, span Span) iter.Seq2[Cursor, error] {
+	return follow(span, func(span Span) ([]Cursor, Cursor, error) {
+		reply, err := t.QueryIndex(ctx, span)
+		return reply.Entries, reply.Next, err
+	})
+}
+
+// FirstEntries reads up to limit index entries, however short the replies are.
+// Next is set if there may be more.
+func FirstEntries(ctx context.Context, t Table, span Span, limit int) (Entries, error) {
+	var found Entries
+	for {
+		span.Limit = limit - len(found.Entries)
+		reply, err := t.QueryIndex(ctx, span)
+		if err != nil {
+			return Entries{}, err
+		}
+		found = Entries{Entries: append(found.Entries, reply.Entries...), Next: reply.Next}
+		if reply.Next.IsZero() || len(found.Entries) >= limit {
+			return found, nil
+		}
+		span.After = reply.Next
+	}
+}
+
+func follow[T any](first Span, read func(Span) ([]T, Cursor, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for span := first; ; {
+			elements, next, err := read(span)
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, element := range elements {
+				if !yield(element, nil) {
+					return
+				}
+			}
+			if next.IsZero() {
+				return
+			}
+			span.After = next
+		}
+	}
+}
