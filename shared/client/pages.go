@@ -1,0 +1,60 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"net/url"
+
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// Collect reads an iterator to its end, or to its first error.
+func Collect[T any](items iter.Seq2[T, error]) ([]T, error) {
+	all := []T{}
+	for item, err := range items {
+		if err != nil {
+			return all, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
+}
+
+// pages calls fetch with each cursor that it returns, until there is none.
+func pages[T any](start string, fetch func(cursor string) (T, string, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for cursor := start; ; {
+			page, next, err := fetch(cursor)
+			if !yield(page, err) || err != nil || next == "" {
+				return
+			}
+			cursor = next
+		}
+	}
+}
+
+// list iterates over the items of a listing, through short and empty pages.
+func list[T any](ctx context.Context, c *Client, path []string, query url.Values) iter.Seq2[T, error] {
+	listing := pages(query.Get("cursor"), func(cursor string) ([]T, string, error) {
+		paged := url.Values{}
+		maps.Copy(paged, query)
+		maps.Copy(paged, params("cursor", cursor))
+		page, err := get[wire.List[T]](ctx, c, path, paged)
+		return page.Items, page.Cursor, err
+	})
+	return func(yield func(T, error) bool) {
+		for items, err := range listing {
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
+}
