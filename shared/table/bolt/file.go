@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
 
 	"go.etcd.io/bbolt"
 
@@ -118,16 +116,4 @@ func (f file) firstKey(r ordered.Range) (string, bool) {
 		key, _ = cursor.Prev()
 	}
 	return string(key), r.Has(string(key))
-}
-
-// syncDir makes the names of new files durable. Windows neither needs nor allows it.
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

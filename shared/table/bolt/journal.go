@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/sluice/sluice/shared/durable"
 	"github.com/sluice/sluice/shared/table/internal/ordered"
 )
 
@@ -50,7 +51,7 @@ func openJournal(dir string) (*journal, error) {
 		}
 		j.files[i] = file
 	}
-	if err := syncDir(dir); err != nil {
+	if err := durable.SyncDir(dir); err != nil {
 		return nil, errors.Join(err, j.close())
 	}
 	return j, nil
@@ -131,7 +132,7 @@ func (j *journal) flush() error {
 	j.mu.Unlock()
 	_, err := file.WriteAt(records, offset)
 	if err == nil {
-		err = syncData(file)
+		err = durable.SyncData(file)
 	}
 	j.mu.Lock()
 	j.flushing, j.failed = false, err != nil

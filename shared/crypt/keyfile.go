@@ -1,0 +1,132 @@
+package crypt
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/shared/durable"
+)
+
+const fingerprintBytes = 8
+
+// KeyFile is the path of a KeySource: a file of 256-bit keys, one a line in
+// hexadecimal. The last wraps new data keys, and the rest keep old data readable.
+// It is read whenever a data key is needed, so changes need no restart.
+type KeyFile string
+
+// Create makes the file with one key, unless it exists.
+func (f KeyFile) Create() error {
+	if _, err := os.Stat(string(f)); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	dir := filepath.Dir(string(f))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, "key-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := addKey(draft); err != nil {
+		return err
+	}
+	// A link shows the file only once it is whole, and never replaces a racing process's key.
+	if err := os.Link(draft.Name(), string(f)); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return durable.SyncDir(dir)
+}
+
+// Rotate adds a key to the file. Running servers take it up within MaxKeyAge.
+func (f KeyFile) Rotate() error {
+	if _, err := f.keys(); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return addKey(file)
+}
+
+// addKey starts a new line first, as an editor may have left the last one open.
+func addKey(file *os.File) error {
+	_, err := fmt.Fprintf(file, "\n%x\n", randomKey())
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func randomKey() []byte {
+	key := make([]byte, KeyBytes)
+	_, _ = rand.Read(key) // never fails
+	return key
+}
+
+func (f KeyFile) keys() ([][]byte, error) {
+	content, err := os.ReadFile(string(f))
+	if err != nil {
+		return nil, err
+	}
+	var keys [][]byte
+	for i, word := range strings.Fields(string(content)) {
+		key, err := hex.DecodeString(word)
+		if err != nil || len(key) != KeyBytes {
+			return nil, fmt.Errorf("key %d in %s is not %d hexadecimal digits", i+1, f, 2*KeyBytes)
+		}
+		keys = append(keys, key)
+	}
+	if len(keys) == 0 {
+		return nil, fmt.Errorf("%s holds no key", f)
+	}
+	return keys, nil
+}
+
+func fingerprint(key []byte) []byte {
+	sum := sha256.Sum256(key)
+	return sum[:fingerprintBytes]
+}
+
+// Generate implements KeySource.
+func (f KeyFile) Generate(_ context.Context, binding string) (key, wrapped []byte, err error) {
+	keys, err := f.keys()
+	if err != nil {
+		return nil, nil, err
+	}
+	newest := keys[len(keys)-1]
+	aead, err := newAEAD(newest)
+	if err != nil {
+		return nil, nil, err
+	}
+	key = randomKey()
+	return key, aead.Seal(fingerprint(newest), nil, key, []byte(binding)), nil
+}
+
+// Unwrap implements KeySource.
+func (f KeyFile) Unwrap(_ context.Context, binding string, wrapped []byte) ([]byte, error) {
+	keys, err := f.keys()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(keys, func(key []byte) bool { return bytes.HasPrefix(wrapped, fingerprint(key)) })
+	if i < 0 {
+		return nil, fmt.Errorf("%s lacks the key that this data was sealed with", f)
+	}
+	aead, err := newAEAD(keys[i])
+	if err != nil {
+		return nil, err
+	}
+	key, err := aead.Open(nil, nil, wrapped[fingerprintBytes:], []byte(binding))
+	if err != nil {
+		return nil, ErrDamaged
+	}
+	return key, nil
+}
