@@ -1,0 +1,17 @@
+// The retention function runs on a schedule. It dead-letters, erases and expires
+// what it can before its deadline, and the next run carries on.
+package main
+
+import (
+	"context"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/sluice/sluice/shared/app"
+	"github.com/sluice/sluice/shared/app/chores"
+)
+
+func main() {
+	env := app.MustLoad()
+	lambda.Start(func(ctx context.Context) error { return chores.Retention(app.Identified(ctx), env.Services) })
+}
