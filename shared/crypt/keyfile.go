@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,26 +24,7 @@ type KeyFile string
 
 // Create makes the file with one key, unless it exists.
 func (f KeyFile) Create() error {
-	if _, err := os.Stat(string(f)); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	dir := filepath.Dir(string(f))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, "key-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := addKey(draft); err != nil {
-		return err
-	}
-	// A link shows the file only once it is whole, and never replaces a racing process's key.
-	if err := os.Link(draft.Name(), string(f)); err != nil && !errors.Is(err, os.ErrExist) {
-		return err
-	}
-	return durable.SyncDir(dir)
+	return durable.CreateOnce(string(f), hex.EncodeToString(randomKey())+"\n")
 }
 
 // Rotate adds a key to the file. Running servers take it up within MaxKeyAge.
