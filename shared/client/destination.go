@@ -110,6 +110,11 @@ func (d Destination) Replay(ctx context.Context, replay wire.ReplayRequest) iter
 	})
 }
 
+// Replayed iterates over the messages of a replay without Into.
+func (d Destination) Replayed(ctx context.Context, replay wire.ReplayRequest) iter.Seq2[wire.Message, error] {
+	return flatten(d.Replay(ctx, replay), func(stretch wire.ReplayResult) []wire.Message { return stretch.Messages })
+}
+
 // Encode makes a message whose body is value as JSON.
 func Encode(value any) (wire.Outgoing, error) {
 	body, err := wire.Marshal(value)

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"io"
 	"iter"
 	"net/http"
 
@@ -16,6 +17,23 @@ func (d Destination) History(ctx context.Context, days int) (wire.History, error
 // Samples iterates over each poll of the past days, newest first.
 func (d Destination) Samples(ctx context.Context, days int) iter.Seq2[wire.Sample, error] {
 	return list[wire.Sample](ctx, d.client, d.path("samples"), params("days", countParam(days), "limit", countParam(wire.MaxListLimit)))
+}
+
+// ExportSamples writes Samples as CSV.
+func (d Destination) ExportSamples(ctx context.Context, days int, to io.Writer) error {
+	for page, err := range pages("", func(cursor string) ([]byte, string, error) {
+		query := params("days", countParam(days), "limit", countParam(wire.MaxListLimit), "cursor", cursor)
+		got, err := d.client.send(ctx, request{method: http.MethodGet, path: d.path("samples.csv"), query: query})
+		return got.body, got.header.Get("Sluice-Cursor"), err
+	}) {
+		if err != nil {
+			return err
+		}
+		if _, err := to.Write(page); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Activity counts the messages processed over the past 24 hours.

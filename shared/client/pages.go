@@ -36,21 +36,25 @@ func pages[T any](start string, fetch func(cursor string) (T, string, error)) it
 
 // list iterates over the items of a listing, through short and empty pages.
 func list[T any](ctx context.Context, c *Client, path []string, query url.Values) iter.Seq2[T, error] {
-	listing := pages(query.Get("cursor"), func(cursor string) ([]T, string, error) {
+	listing := pages(query.Get("cursor"), func(cursor string) (wire.List[T], string, error) {
 		paged := url.Values{}
 		maps.Copy(paged, query)
 		maps.Copy(paged, params("cursor", cursor))
 		page, err := get[wire.List[T]](ctx, c, path, paged)
-		return page.Items, page.Cursor, err
+		return page, page.Cursor, err
 	})
+	return flatten(listing, func(page wire.List[T]) []T { return page.Items })
+}
+
+func flatten[Page, T any](listing iter.Seq2[Page, error], items func(Page) []T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for items, err := range listing {
+		for page, err := range listing {
 			if err != nil {
 				var none T
 				yield(none, err)
 				return
 			}
-			for _, item := range items {
+			for _, item := range items(page) {
 				if !yield(item, nil) {
 					return
 				}

@@ -21,8 +21,18 @@ import (
 // maxAnswerBytes is well above any answer of the API.
 const maxAnswerBytes = 64 << 20
 
-// ErrUnreachable marks a call that got no answer. It may have taken effect.
-var ErrUnreachable = errors.New("no answer")
+var (
+	// ErrUnreachable marks a call whose last attempt got no answer.
+	ErrUnreachable = errors.New("no answer")
+	// ErrMayHaveApplied marks a failed call of which some attempt got a 5xx or no
+	// answer. A refusal without it changed nothing.
+	ErrMayHaveApplied = errors.New("the call may have taken effect")
+)
+
+// unsure adds ErrMayHaveApplied to an error, and keeps its text.
+type unsure struct{ error }
+
+func (u unsure) Unwrap() []error { return []error{u.error, ErrMayHaveApplied} }
 
 // Temporary reports whether the call that returned err may succeed if repeated.
 func Temporary(err error) bool {
@@ -43,18 +53,23 @@ type request struct {
 }
 
 type answer struct {
-	body       []byte
-	retryAfter time.Duration
+	body   []byte
+	header http.Header
+}
+
+func (a answer) retryAfter() time.Duration {
+	seconds, _ := strconv.Atoi(a.header.Get("Retry-After"))
+	return time.Duration(max(seconds, 0)) * time.Second
 }
 
 // call sends a request and decodes its answer.
 func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	var result T
-	body, err := c.send(ctx, r)
+	got, err := c.send(ctx, r)
 	if err != nil {
 		return result, err
 	}
-	if err := wire.Unmarshal(body, &result); err != nil {
+	if err := wire.Unmarshal(got.body, &result); err != nil {
 		return result, fmt.Errorf("%s did not answer as Sluice does; check the URL: %w", c.config.URL, err)
 	}
 	return result, nil
@@ -69,10 +84,10 @@ func (c *Client) remove(ctx context.Context, path []string, query url.Values) er
 	return err
 }
 
-func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
+func (c *Client) send(ctx context.Context, r request) (answer, error) {
 	address, payload, err := c.encode(r)
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 2, RandomizationFactor: 0.5,
@@ -80,23 +95,27 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 	giveUp := c.config.Clock.Now().Add(c.config.RetryFor)
 	for mayHaveApplied := false; ; {
 		got, err := c.attempt(ctx, r, address, payload)
-		if err == nil || mayHaveApplied && r.method == http.MethodDelete && isMissing(err) {
-			return got.body, nil
+		if err == nil || mayHaveApplied && r.method == http.MethodDelete && Missing(err) {
+			return got, nil
 		}
-		mayHaveApplied = mayHaveApplied || !errors.Is(err, problem.Overloaded)
-		pause := pauses.NextBackOff() + got.retryAfter
+		stated, refused := problem.As(err)
+		if mayHaveApplied = mayHaveApplied || !refused || stated.Status >= http.StatusInternalServerError; mayHaveApplied {
+			err = unsure{err}
+		}
+		pause := pauses.NextBackOff() + got.retryAfter()
 		if !Temporary(err) || r.unrepeatable && mayHaveApplied || c.config.Clock.Now().Add(pause).After(giveUp) {
-			return nil, err
+			return answer{}, err
 		}
 		select {
 		case <-c.config.Clock.After(pause):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w, after: %w", ctx.Err(), err)
+			return answer{}, fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
 	}
 }
 
-func isMissing(err error) bool {
+// Missing reports whether err says that a queue, topic, message or anything else does not exist.
+func Missing(err error) bool {
 	refusal, ok := problem.As(err)
 	return ok && refusal.Status == http.StatusNotFound
 }
@@ -143,11 +162,11 @@ func (c *Client) attempt(ctx context.Context, r request, address string, payload
 	if _, err := body.ReadFrom(io.LimitReader(response.Body, maxAnswerBytes)); err != nil {
 		return answer{}, c.unanswered(ctx, err)
 	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		return answer{body: body.Bytes()}, nil
+	got := answer{body.Bytes(), response.Header}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return got, refusal(response.StatusCode, got.body)
 	}
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return answer{retryAfter: time.Duration(max(seconds, 0)) * time.Second}, refusal(response.StatusCode, body.Bytes())
+	return got, nil
 }
 
 func (c *Client) unanswered(ctx context.Context, cause error) error {
