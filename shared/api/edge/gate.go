@@ -24,6 +24,8 @@ const (
 	Other Class = iota
 	Lease
 	Ack
+	// Unverified is a signed request while its body, which the signature covers, is read.
+	Unverified
 )
 
 const (
@@ -41,7 +43,7 @@ type Limits struct {
 
 // Gate bounds the work in progress. As many requests as a pool has slots may
 // wait briefly for one; the rest are refused at once.
-type Gate struct{ pools [Ack + 1]pool }
+type Gate struct{ pools [Unverified + 1]pool }
 
 type pool struct {
 	size    int64
@@ -52,7 +54,8 @@ type pool struct {
 // NewGate makes the pools.
 func NewGate(limits Limits) *Gate {
 	g := &Gate{}
-	for class, size := range [...]int{Other: cmp.Or(limits.Others, 256), Lease: cmp.Or(limits.Leases, 1024), Ack: cmp.Or(limits.Acks, 256)} {
+	others := cmp.Or(limits.Others, 256)
+	for class, size := range [...]int{Other: others, Lease: cmp.Or(limits.Leases, 1024), Ack: cmp.Or(limits.Acks, 256), Unverified: others} {
 		g.pools[class].size, g.pools[class].slots = int64(size), semaphore.NewWeighted(int64(size))
 	}
 	return g

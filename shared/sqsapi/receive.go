@@ -1,0 +1,149 @@
+package sqsapi
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/sluice/sluice/shared/api"
+	"github.com/sluice/sluice/shared/auth"
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// nativeIDAttribute gives the id by which the console and the native API know a message.
+const nativeIDAttribute = "SluiceMessageId"
+
+type receiveRequest struct {
+	onQueue
+	AttributeNames              []string `query:"AttributeName"`
+	MessageSystemAttributeNames []string `query:"MessageSystemAttributeName"`
+	MessageAttributeNames       []string `query:"MessageAttributeName"`
+	MaxNumberOfMessages         *int
+	VisibilityTimeout           *int
+	WaitTimeSeconds             *int
+	AttemptID                   *string `json:"ReceiveRequestAttemptId"`
+}
+
+type received struct {
+	MessageID              string `json:"MessageId" xml:"MessageId"`
+	ReceiptHandle          string
+	MD5OfBody              string
+	Body                   string
+	Attributes             named[string]     `json:",omitempty" xml:"Attribute"`
+	MD5OfMessageAttributes string            `json:",omitempty" xml:",omitempty"`
+	MessageAttributes      named[typedValue] `json:",omitempty" xml:"MessageAttribute"`
+}
+
+type receiveReply struct {
+	Messages []received `json:",omitempty" xml:"Message"`
+}
+
+func (c *call) receiveMessage(ctx context.Context, request receiveRequest) (reply receiveReply, err error) {
+	q, err := c.open(ctx, request.onQueue, auth.Consume)
+	if err = cmp.Or(err, request.check()); err != nil {
+		return reply, err
+	}
+	var messages []wire.Message
+	if request.AttemptID != nil && q.Ordered {
+		messages, err = c.leaseOnce(ctx, q, request)
+	} else {
+		messages, err = c.lease(ctx, q, request)
+	}
+	if err != nil {
+		return reply, err
+	}
+	for _, message := range messages {
+		reply.Messages = append(reply.Messages, c.present(q, request, message))
+	}
+	return reply, nil
+}
+
+func (r receiveRequest) check() error {
+	return cmp.Or(
+		checkRange("MaxNumberOfMessages", r.MaxNumberOfMessages, 1, maxEntries),
+		checkRange("VisibilityTimeout", r.VisibilityTimeout, 0, wire.MaxLeaseSeconds),
+		checkRange("WaitTimeSeconds", r.WaitTimeSeconds, 0, wire.MaxWaitSeconds),
+		checkToken("ReceiveRequestAttemptId", r.AttemptID),
+	)
+}
+
+func (r receiveRequest) visibilitySeconds(q sqsQueue) int {
+	return *cmp.Or(r.VisibilityTimeout, new(q.visibilitySeconds()))
+}
+
+func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([]wire.Message, error) {
+	seconds := request.visibilitySeconds(q)
+	result, err := c.Engine.Lease(ctx, q.Ref, wire.LeaseRequest{
+		Max:          *cmp.Or(request.MaxNumberOfMessages, new(1)),
+		LeaseSeconds: max(seconds, 1),
+		WaitSeconds:  *cmp.Or(request.WaitTimeSeconds, &q.extras.WaitSeconds),
+		Consumer:     api.ConsumerName(c.caller, q.Project, ""),
+	})
+	if err == nil && seconds == 0 && len(result.Messages) > 0 {
+		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(result.Messages), Outcome: wire.OutcomeExtend, Seconds: &seconds})
+	}
+	return result.Messages, err
+}
+
+func receipts(messages []wire.Message) []string {
+	all := make([]string, len(messages))
+	for i, message := range messages {
+		all[i] = message.Receipt
+	}
+	return all
+}
+
+func (c *call) present(q sqsQueue, request receiveRequest, message wire.Message) received {
+	extra, attributes := unwrap(message)
+	shown := received{MessageID: messageID(q.Ref, message.ID), ReceiptHandle: message.Receipt, Body: textOf(message), MessageAttributes: named[typedValue]{}}
+	if message.Dead != nil {
+		shown.MessageID = messageID(catalog.Queue(q.Project, message.Dead.Queue), message.Dead.ID)
+	}
+	for name, stored := range attributes {
+		if value, ok := typed(stored, cmp.Or(extra.Types[name], stringType)); ok && isText(name) && wanted(request.MessageAttributeNames, name) {
+			shown.MessageAttributes[name] = value
+		}
+	}
+	shown.MD5OfBody, shown.MD5OfMessageAttributes = hexMD5([]byte(shown.Body)), attributesMD5(shown.MessageAttributes)
+	if asked := slices.Concat(request.AttributeNames, request.MessageSystemAttributeNames); len(asked) > 0 {
+		shown.Attributes = pick(c.systemAttributes(q, message, extra), asked)
+		if slices.Contains(asked, nativeIDAttribute) {
+			shown.Attributes[nativeIDAttribute] = message.ID
+		}
+	}
+	return shown
+}
+
+func (c *call) systemAttributes(q sqsQueue, message wire.Message, extra envelope) named[string] {
+	// The engine keeps no time of the first delivery: it was now, or after the publish.
+	firstReceived := message.PublishedAt
+	if message.Deliveries <= 1 && message.Dead == nil {
+		firstReceived = c.Clock.Now()
+	}
+	all := named[string]{
+		"SenderId":                         cmp.Or(extra.Sender, q.Project),
+		"SentTimestamp":                    itoa(message.PublishedAt.UnixMilli()),
+		"ApproximateReceiveCount":          strconv.Itoa(message.Deliveries),
+		"ApproximateFirstReceiveTimestamp": itoa(firstReceived.UnixMilli()),
+		"MessageGroupId":                   message.Key,
+		"MessageDeduplicationId":           cmp.Or(extra.DedupID, message.DedupID),
+		traceAttribute:                     extra.Trace,
+	}
+	if q.Ordered {
+		all["SequenceNumber"] = sequenceNumber(message.ID)
+	}
+	if dead := message.Dead; dead != nil {
+		all["ApproximateReceiveCount"] = strconv.Itoa(dead.Deliveries + message.Deliveries)
+		if !q.Ordered {
+			all["SentTimestamp"] = itoa(dead.PublishedAt.UnixMilli())
+		}
+		if !c.caller.Outside(q.Project) {
+			all["DeadLetterQueueSourceArn"] = c.arn(q.Project, dead.Queue)
+		}
+	}
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	return all
+}
