@@ -34,6 +34,8 @@ type API struct {
 	Services
 	// Figures, if set, adds rates and the monitor's verdict to a status.
 	Figures func(ctx context.Context, record catalog.Record, children bool, status *wire.Status) error
+	// ForgetProject, if set, deletes what other packages keep about a deleted project.
+	ForgetProject func(ctx context.Context, project string) error
 	// Fallback, if set, serves what is not under /v1/ and has no route.
 	Fallback http.Handler
 

@@ -84,6 +84,9 @@ func (a *API) deleteProject(ctx context.Context, call *Call[None, None]) (None, 
 	// Revoking for a missing project lets a retry finish a deletion that was cut short.
 	if err == nil || errors.Is(err, problem.ProjectNotFound) {
 		err = cmp.Or(a.Keys.RevokeAll(ctx, call.Project), err)
+		if a.ForgetProject != nil {
+			err = cmp.Or(a.ForgetProject(ctx, call.Project), err)
+		}
 	}
 	return None{}, err
 }

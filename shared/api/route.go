@@ -32,6 +32,12 @@ type Route struct {
 	bodyShape reflect.Type
 }
 
+// Shaped documents a route's wire.Patch as a patch of this type.
+func (r Route) Shaped(body reflect.Type) Route {
+	r.bodyShape = body
+	return r
+}
+
 // None stands for no parameters, no body or, as a reply, 204.
 type None struct{}
 

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/monitor/alert"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/table"
@@ -33,6 +34,8 @@ type Config struct {
 	Logger               *slog.Logger // nil: discard
 	RetentionDays        int          // 0: DefaultRetentionDays
 	Limits               edge.Limits
+	// PublicWebhooksOnly requires webhooks to be HTTPS, to public addresses.
+	PublicWebhooksOnly bool
 }
 
 // Services are what the routes and schedules of one process share.
@@ -41,28 +44,37 @@ type Services struct {
 	Engine *queue.Engine
 	Keys   *auth.Keys
 	Audit  *audit.Log
+	Alerts *alert.Log
 	Cipher queue.Cipher // may be nil
 	Clock  clock.Clock
 	Logger *slog.Logger
 	Gate   *edge.Gate
 	// Retention is how long history, alerts and audit entries are kept.
-	Retention time.Duration
+	Retention          time.Duration
+	RootSecret         auth.Secret
+	PublicWebhooksOnly bool
 }
 
 // NewServices makes no call to the table or for a secret.
 func NewServices(config Config) Services {
 	now := cmp.Or[clock.Clock](config.Clock, clock.System{})
 	logger := edge.Logger(cmp.Or(config.Logger, slog.New(slog.DiscardHandler)))
+	retention := time.Duration(cmp.Or(config.RetentionDays, DefaultRetentionDays)) * 24 * time.Hour
+	alerts := alert.NewLog(alert.Options{Table: config.Table, Clock: now, Logger: logger, Retention: retention})
 	return Services{
 		Table:     config.Table,
-		Engine:    queue.New(queue.Options{Table: config.Table, Clock: now, Cipher: config.Cipher, Logger: logger}),
+		Engine:    queue.New(queue.Options{Table: config.Table, Clock: now, Cipher: config.Cipher, Logger: logger, OnExpired: alerts.Expired}),
 		Keys:      auth.NewKeys(auth.Options{Table: config.Table, Clock: now, AdminKey: config.AdminKey, RootSecret: config.RootSecret}),
 		Audit:     audit.New(config.Table, now),
 		Cipher:    config.Cipher,
 		Clock:     now,
 		Logger:    logger,
 		Gate:      edge.NewGate(config.Limits),
-		Retention: time.Duration(cmp.Or(config.RetentionDays, DefaultRetentionDays)) * 24 * time.Hour,
+		Alerts:    alerts,
+		Retention: retention,
+
+		RootSecret:         config.RootSecret,
+		PublicWebhooksOnly: config.PublicWebhooksOnly,
 	}
 }
 

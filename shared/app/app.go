@@ -84,6 +84,8 @@ func Load(ctx context.Context, now clock.Clock) (Env, error) {
 		Clock:         now,
 		Logger:        slog.New(slog.NewJSONHandler(os.Stdout, &slog.HandlerOptions{Level: level})),
 		RetentionDays: days,
+		// A function can reach what its callers cannot.
+		PublicWebhooksOnly: true,
 	})
 	return Env{Services: services, AWS: sdk, RetentionDays: days}, nil
 }

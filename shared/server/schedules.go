@@ -8,6 +8,10 @@ import (
 
 	"github.com/sluice/sluice/shared/api"
 	"github.com/sluice/sluice/shared/app/chores"
+	"github.com/sluice/sluice/shared/monitor"
+	"github.com/sluice/sluice/shared/monitor/notify"
+	"github.com/sluice/sluice/shared/monitor/routes"
+	"github.com/sluice/sluice/shared/wire"
 )
 
 // runTime bounds one run, as a function's timeout does on AWS.
@@ -19,9 +23,16 @@ type schedule struct {
 	run   func(context.Context) error
 }
 
-func schedules(services api.Services) []schedule {
+func schedules(services api.Services, topics notify.Topics) []schedule {
+	sender := notify.NewSender(notify.Options{Alerts: services.Alerts, Rules: routes.Rules(services), Topics: topics})
+	monitors := monitor.New(monitor.Options{Engine: services.Engine, Alerts: services.Alerts, Sender: sender})
 	return []schedule{
 		{"maintain", 5 * time.Second, func(ctx context.Context) error { return chores.Maintain(ctx, services) }},
+		{"monitor", wire.MinMonitorSeconds * time.Second, func(ctx context.Context) error {
+			_, err := monitors.Run(ctx)
+			return err
+		}},
+		{"move", 5 * time.Second, func(ctx context.Context) error { return chores.Move(ctx, services) }},
 		{"expire", time.Minute, func(ctx context.Context) error { return chores.Expire(ctx, services) }},
 	}
 }

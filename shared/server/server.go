@@ -17,7 +17,9 @@ import (
 	"github.com/sluice/sluice/shared/api/site"
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/monitor/notify"
 	"github.com/sluice/sluice/shared/queue"
+	"github.com/sluice/sluice/shared/sqsapi"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -34,6 +36,7 @@ type Options struct {
 	Logger        *slog.Logger // nil: discard
 	RetentionDays int          // 0: 35
 	Limits        edge.Limits
+	Topics        notify.Topics // nil: notifications to SNS fail
 }
 
 // Server is an http.Handler. Its schedules run only in Serve and Tick.
@@ -59,7 +62,7 @@ func New(options Options) (*Server, error) {
 		Table: options.Table, AdminKey: auth.Fixed(options.AdminKey), RootSecret: auth.Fixed(rootSecret),
 		Cipher: options.Cipher, Clock: options.Clock, Logger: options.Logger, RetentionDays: options.RetentionDays, Limits: options.Limits,
 	})
-	return &Server{Services: services, Handler: site.New(services), schedules: schedules(services)}, nil
+	return &Server{Services: services, Handler: sqsapi.Beside(site.New(services), services), schedules: schedules(services, options.Topics)}, nil
 }
 
 // Serve answers requests and runs the schedules until ctx ends. It then stops

@@ -20,6 +20,9 @@ type Sample struct {
 	Failed               bool      `json:"failed,omitzero" doc:"The destination could not be read, so the counts are unknown."`
 }
 
+// HeaderCursor carries the cursor of an answer that is not JSON.
+const HeaderCursor = "Sluice-Cursor"
+
 // History is a destination's past, oldest first, in at most 1,000 points.
 type History struct {
 	Items       []Sample `json:"items"`

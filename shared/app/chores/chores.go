@@ -10,14 +10,24 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/api"
+	"github.com/sluice/sluice/shared/monitor"
+	"github.com/sluice/sluice/shared/sqsapi/move"
 )
 
-// expiryBudget keeps a backlog of old records from holding up dead letters and erasing.
-const expiryBudget = 10 * time.Second
+// The budgets keep a backlog of either chore from holding up dead letters and erasing.
+const (
+	expiryBudget = 10 * time.Second
+	moveBudget   = 15 * time.Second
+)
 
 // Retention is one run of the retention function.
 func Retention(ctx context.Context, services api.Services) error {
-	return errors.Join(Expire(ctx, services), Maintain(ctx, services))
+	return errors.Join(Expire(ctx, services), Move(ctx, services), Maintain(ctx, services))
+}
+
+// Move carries on the SQS endpoint's message move tasks, for a bounded time.
+func Move(ctx context.Context, services api.Services) error {
+	return move.Tasks{Services: services}.Resume(ctx, moveBudget)
 }
 
 // Maintain dead-letters what is due, finishes what a crash left, and erases.
@@ -40,6 +50,7 @@ func Expire(ctx context.Context, services api.Services) error {
 	ctx, cancel := context.WithTimeout(ctx, expiryBudget)
 	defer cancel()
 	_, err := services.Audit.Prune(ctx, services.Retention)
+	err = errors.Join(err, monitor.New(monitor.Options{Engine: services.Engine, Alerts: services.Alerts}).Expire(ctx))
 	if ctx.Err() != nil {
 		return nil // The next run carries on.
 	}

@@ -1,0 +1,12 @@
+// The monitor function runs once a minute. It polls queues and topics, raises
+// alerts, sends notifications, and keeps CloudWatch up to date.
+package main
+
+import (
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/sluice/sluice/shared/app"
+	"github.com/sluice/sluice/shared/monitor/cloud"
+)
+
+func main() { lambda.Start(cloud.MonitorFunction(app.MustLoad())) }

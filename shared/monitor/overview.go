@@ -1,0 +1,157 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+const (
+	defaultOverview = 25
+	maxOverview     = 100
+	// maxMembers keeps a page of large families within Lambda's reply limit.
+	maxMembers = 1000
+)
+
+// family is a destination followed by its children, if it has any.
+type family struct {
+	members []catalog.Record
+	rank    int
+}
+
+// Overview lists the project's destinations that the caller sees, worst first.
+// It reads the verdicts of all, and the figures only of the page.
+func (m *Monitor) Overview(ctx context.Context, project string, query wire.OverviewQuery, sees func(wire.Destination) bool) (wire.Overview, error) {
+	start, err := checkOverview(query)
+	if err != nil {
+		return wire.Overview{}, err
+	}
+	records, err := m.list(ctx, catalog.Selection{Project: project, Kind: query.Kind})
+	if err != nil {
+		return wire.Overview{}, err
+	}
+	families := fold(slices.DeleteFunc(records, func(record catalog.Record) bool { return !sees(record.Destination) }))
+	families = slices.DeleteFunc(families, func(f *family) bool { return !f.fits(query) })
+	verdicts, err := m.rank(ctx, families)
+	if err != nil {
+		return wire.Overview{}, err
+	}
+	var byRank [3]int
+	for _, f := range families {
+		byRank[f.rank]++
+	}
+	overview := wire.Overview{Total: len(families), Warnings: byRank[1], Alerts: byRank[2]}
+	start = min(start, len(families))
+	end := start
+	for members := 0; end < min(start+cmp.Or(query.Limit, defaultOverview), len(families)) && members < maxMembers; end++ {
+		members += len(families[end].members)
+	}
+	if end < len(families) {
+		overview.Cursor = strconv.Itoa(end)
+	}
+	overview.Items = m.summarizeAll(ctx, families[start:end], verdicts)
+	return overview, ctx.Err()
+}
+
+func checkOverview(query wire.OverviewQuery) (start int, err error) {
+	start, err = strconv.Atoi(cmp.Or(query.Cursor, "0"))
+	switch {
+	case err != nil || start < 0:
+		return 0, problem.New(problem.InvalidCursor, "cursor is not one that the overview gave; start again without it").At("cursor")
+	case query.Limit < 0 || query.Limit > maxOverview:
+		return 0, problem.Invalid("limit", "must be 1 to %d", maxOverview)
+	case query.Kind != "" && query.Kind != wire.Queue && query.Kind != wire.Topic:
+		return 0, problem.Invalid("kind", "must be queue or topic")
+	case query.Scope != "" && query.Scope != "local" && query.Scope != "shared":
+		return 0, problem.Invalid("scope", "must be local or shared")
+	}
+	return start, nil
+}
+
+// fold relies on a base being listed before its children. A child whose base is hidden stands alone.
+func fold(records []catalog.Record) []*family {
+	var families []*family
+	byBase := map[catalog.Ref]*family{}
+	for _, record := range records {
+		own := byBase[catalog.Queue(record.Project, record.Base)]
+		if own == nil {
+			own = &family{}
+			families, byBase[record.Ref] = append(families, own), own
+		}
+		own.members = append(own.members, record)
+	}
+	return families
+}
+
+func (f *family) fits(query wire.OverviewQuery) bool {
+	search := strings.ToLower(strings.TrimSpace(query.Search))
+	return (query.Scope == "" || f.members[0].Shared == (query.Scope == "shared")) &&
+		slices.ContainsFunc(f.members, func(member catalog.Record) bool {
+			return strings.Contains(strings.ToLower(member.Name), search) || strings.Contains(strings.ToLower(member.Team), search)
+		})
+}
+
+// rank sorts the families, and returns the verdicts by annex.
+func (m *Monitor) rank(ctx context.Context, families []*family) (map[string]*wire.MonitorStatus, error) {
+	var keys []table.Key
+	var owners []*family
+	for _, f := range families {
+		for _, member := range f.members {
+			if member.Monitor.On() {
+				keys, owners = append(keys, stateKey(member.Annex)), append(owners, f)
+			}
+		}
+	}
+	items, err := table.GetAll(ctx, m.Table, keys, table.Eventual)
+	if err != nil {
+		return nil, fmt.Errorf("read the monitors' verdicts: %w", err)
+	}
+	verdicts := make(map[string]*wire.MonitorStatus, len(items))
+	for i, item := range items {
+		verdicts[keys[i].PK] = verdict(item)
+		owners[i].rank = max(owners[i].rank, verdicts[keys[i].PK].Level.Rank())
+	}
+	slices.SortStableFunc(families, func(a, b *family) int {
+		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(a.members[0].Name, b.members[0].Name))
+	})
+	return verdicts, nil
+}
+
+// summarizeAll still lists a destination that cannot be read, with its monitor's verdict.
+func (m *Monitor) summarizeAll(ctx context.Context, families []*family, verdicts map[string]*wire.MonitorStatus) []wire.Summary {
+	var reads errgroup.Group
+	reads.SetLimit(concurrentReads)
+	members := make([][]wire.Summary, len(families))
+	for i, f := range families {
+		members[i] = make([]wire.Summary, len(f.members))
+		for j, record := range f.members {
+			reads.Go(func() error {
+				summary, err := m.Summarize(ctx, record)
+				if summary.Status.Monitor = verdicts[record.Annex]; err != nil {
+					m.Logger.WarnContext(ctx, "figures missing from an overview", about(record), "error", err)
+					summary.Error = explain(err)
+				}
+				members[i][j] = summary
+				return nil
+			})
+		}
+	}
+	_ = reads.Wait() // No read returns an error.
+	summaries := make([]wire.Summary, len(families))
+	for i, own := range members {
+		if summaries[i] = own[0]; len(own) > 1 {
+			summaries[i] = combine(own[0].Destination, own)
+		}
+	}
+	return summaries
+}

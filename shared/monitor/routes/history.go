@@ -1,0 +1,80 @@
+package routes
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/sluice/sluice/shared/api"
+	"github.com/sluice/sluice/shared/api/edge"
+	"github.com/sluice/sluice/shared/auth"
+	"github.com/sluice/sluice/shared/history"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// csvRows stays within Lambda's reply limit at the longest row, and holds a week of polls a minute apart.
+const csvRows = 15_000
+
+type historyQuery struct {
+	Days int `query:"days" doc:"3, 7, 14 or 30; 7 by default."`
+}
+
+type samplesQuery struct {
+	Days int `query:"days" doc:"How many days back; 7 by default."`
+	wire.Paging
+}
+
+type exportQuery struct {
+	Days   int    `query:"days" doc:"How many days back; 7 by default."`
+	Cursor string `query:"cursor" doc:"From the Sluice-Cursor header, which is sent while more than 15,000 rows remain."`
+}
+
+func (r routes) mountHistory(kind, path string) {
+	route := func(id, resource, summary string) api.Route {
+		return api.Route{ID: id, Method: http.MethodGet, Path: path + resource, Needs: auth.Inspect, Tag: tag, Summary: summary}
+	}
+	api.Handle(r.API, route("get"+kind+"History", "/history", "Read past figures, in at most 1,000 points that keep the peaks"), r.history)
+	api.Handle(r.API, route("list"+kind+"Samples", "/samples", "List each poll, newest first"), r.samples)
+	api.Handle(r.API, route("export"+kind+"Samples", "/samples.csv", "Export each poll as CSV, newest first"), r.export)
+	api.Handle(r.API, route("get"+kind+"Activity", "/activity", "Count the messages processed in the past 24 hours"), r.activity)
+}
+
+func (r routes) history(ctx context.Context, call *api.Call[historyQuery, api.None]) (wire.History, error) {
+	record, err := r.Engine.Describe(ctx, call.Ref)
+	if err != nil {
+		return wire.History{}, err
+	}
+	return r.monitor.History.Read(ctx, record.Annex, call.Params.Days)
+}
+
+func (r routes) samples(ctx context.Context, call *api.Call[samplesQuery, api.None]) (page wire.List[wire.Sample], err error) {
+	limit, err := api.PageSize(call.Params.Paging)
+	if err != nil {
+		return page, err
+	}
+	record, err := r.Engine.Describe(ctx, call.Ref)
+	if err != nil {
+		return page, err
+	}
+	return r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, limit, call.Params.Cursor)
+}
+
+func (r routes) export(ctx context.Context, call *api.Call[exportQuery, api.None]) (api.File, error) {
+	record, err := r.Engine.Describe(ctx, call.Ref)
+	if err != nil {
+		return api.File{}, err
+	}
+	page, err := r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, csvRows, call.Params.Cursor)
+	if page.Cursor != "" {
+		edge.From(ctx).Header().Set(wire.HeaderCursor, page.Cursor)
+	}
+	return api.File{ContentType: "text/csv; charset=utf-8", Name: record.Name + ".csv", Content: history.CSV(page.Items, call.Params.Cursor == "")}, err
+}
+
+func (r routes) activity(ctx context.Context, call *api.Call[api.None, api.None]) (wire.Activity, error) {
+	record, err := r.Engine.Describe(ctx, call.Ref)
+	if err != nil {
+		return wire.Activity{}, err
+	}
+	summary, err := r.monitor.Summarize(ctx, record)
+	return summary.Activity, err
+}
