@@ -3,10 +3,11 @@
 package main
 
 import (
-	"github.com/aws/aws-lambda-go/lambda"
-
 	"github.com/sluice/sluice/shared/app"
 	"github.com/sluice/sluice/shared/monitor/cloud"
 )
 
-func main() { lambda.Start(cloud.MonitorFunction(app.MustLoad())) }
+func main() {
+	env := app.MustLoad()
+	env.ServeSchedule("monitor", cloud.MonitorFunction(env))
+}

@@ -5,13 +5,11 @@ package main
 import (
 	"context"
 
-	"github.com/aws/aws-lambda-go/lambda"
-
 	"github.com/sluice/sluice/shared/app"
 	"github.com/sluice/sluice/shared/app/chores"
 )
 
 func main() {
 	env := app.MustLoad()
-	lambda.Start(func(ctx context.Context) error { return chores.Retention(app.Identified(ctx), env.Services) })
+	env.ServeSchedule("retention", func(ctx context.Context) error { return chores.Retention(ctx, env.Services) })
 }

@@ -90,7 +90,7 @@ func (a *API) lease(ctx context.Context, call *Call[None, wire.LeaseRequest]) (w
 		return wire.LeaseResult{}, err
 	}
 	request.Consumer = ConsumerName(call.Caller, call.Project, request.Consumer)
-	result, err := a.Engine.Lease(ctx, call.Ref, request)
+	result, err := a.Lease(ctx, call.Ref, request)
 	if call.outside() {
 		for i := range result.Messages {
 			hideOrigin(&result.Messages[i])

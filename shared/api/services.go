@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/turn"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -49,6 +50,8 @@ type Services struct {
 	Clock  clock.Clock
 	Logger *slog.Logger
 	Gate   *edge.Gate
+	// LongPolls, if set, limits how many instances wait for messages.
+	LongPolls *turn.Slots
 	// Retention is how long history, alerts and audit entries are kept.
 	Retention          time.Duration
 	RootSecret         auth.Secret

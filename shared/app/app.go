@@ -87,7 +87,9 @@ func Load(ctx context.Context, now clock.Clock) (Env, error) {
 		// A function can reach what its callers cannot.
 		PublicWebhooksOnly: true,
 	})
-	return Env{Services: services, AWS: sdk, RetentionDays: days}, nil
+	env := Env{Services: services, AWS: sdk, RetentionDays: days}
+	err = env.limitLongPolls()
+	return env, err
 }
 
 // LogLevel reads SLUICE_LOG_LEVEL.

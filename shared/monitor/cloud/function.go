@@ -39,7 +39,6 @@ func MonitorFunction(env app.Env) func(context.Context) error {
 		if !deploymentName.MatchString(deployment) {
 			return errors.New(EnvDeployment + " must be 1 to 128 of A-Z a-z 0-9 . _ -")
 		}
-		ctx = app.Identified(ctx)
 		report, err := monitors.Run(ctx)
 		level := slog.LevelDebug
 		if !report.Complete {
