@@ -76,7 +76,7 @@ func (r receiveRequest) visibilitySeconds(q sqsQueue) int {
 
 func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([]wire.Message, error) {
 	seconds := request.visibilitySeconds(q)
-	result, err := c.Engine.Lease(ctx, q.Ref, wire.LeaseRequest{
+	result, err := c.Lease(ctx, q.Ref, wire.LeaseRequest{
 		Max:          *cmp.Or(request.MaxNumberOfMessages, new(1)),
 		LeaseSeconds: max(seconds, 1),
 		WaitSeconds:  *cmp.Or(request.WaitTimeSeconds, &q.extras.WaitSeconds),
