@@ -7,5 +7,5 @@ import (
 )
 
 func rootCommand() *cobra.Command {
-	return command.Root(serveCommand())
+	return command.Root(serveCommand(), demoCommand(), benchCommand(), importCommand())
 }

@@ -17,8 +17,8 @@ func defaults(current wire.Destination, project wire.Project) wire.Settings {
 		DedupSeconds: 300, Children: 1, Capacity: project.CapacityLimit,
 		Active: current.Active, // Pausing is an operator's act, which a deploy must not undo.
 	}
-	if current.DeadLetterQueue == current.Name+".dead" {
-		settings.DeadLetterQueue = current.DeadLetterQueue
+	if current.Kind == wire.Queue {
+		settings.DeadLetterQueue = current.Name + ".dead"
 	}
 	return settings
 }
@@ -39,6 +39,11 @@ func edit(current wire.Destination, declared declaration, project wire.Project) 
 	}
 	change := Change{Action: Edit, Kind: string(current.Kind), Name: current.Name}
 	change.patch, change.Details = difference("", before, after)
+	for setting := range change.patch {
+		if _, given := declared.given[setting]; !given {
+			change.patch[setting] = nil // so that it follows the default, should that change
+		}
+	}
 	switch {
 	case wanted.ReplaySeconds < current.ReplaySeconds:
 		change.Loss = "shorten the replay window of " + current.Name

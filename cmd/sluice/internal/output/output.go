@@ -38,7 +38,7 @@ func (p *Printer) Size() (width, height int) {
 	return max(width, 0), max(height, 0)
 }
 
-// Result prints value as JSON, or else a sentence.
+// Result prints value as JSON, or else a sentence; see Line.
 func (p *Printer) Result(value any, format string, args ...any) error {
 	if p.JSON {
 		return p.Value(value)
@@ -46,15 +46,29 @@ func (p *Printer) Result(value any, format string, args ...any) error {
 	return p.Line(format, args...)
 }
 
-// Line prints a line for people.
+// Line prints for people. Line breaks in format are kept, and those in args are spelt out.
 func (p *Printer) Line(format string, args ...any) error {
-	_, err := fmt.Fprintln(p.Stdout, Safe(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(p.Stdout, sprint(format, args...))
 	return err
+}
+
+func sprint(format string, args ...any) string {
+	safe := make([]any, len(args))
+	for i, arg := range args {
+		safe[i] = safeArgument{arg}
+	}
+	return fmt.Sprintf(format, safe...)
+}
+
+type safeArgument struct{ value any }
+
+func (a safeArgument) Format(to fmt.State, verb rune) {
+	_, _ = io.WriteString(to, Safe(fmt.Sprintf(fmt.FormatString(to, verb), a.value)))
 }
 
 // Note prints a remark, apart from the data.
 func (p *Printer) Note(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.Stderr, Safe(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(p.Stderr, sprint(format, args...))
 }
 
 // Value prints one line of JSON.
