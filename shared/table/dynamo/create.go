@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
@@ -40,6 +42,21 @@ func Create(ctx context.Context, client *dynamodb.Client, name string) error {
 	})
 	if err := waiter.Wait(ctx, &dynamodb.DescribeTableInput{TableName: &name}, creationTimeout); err != nil {
 		return fmt.Errorf("wait for table %s: %w", name, err)
+	}
+	return nil
+}
+
+// Check refuses a table that is missing, or that is replicated in a way that breaks conditional writes.
+func Check(ctx context.Context, client *dynamodb.Client, name string) error {
+	reply, err := client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &name})
+	if err != nil {
+		return fmt.Errorf("describe table %s: %w", name, err)
+	}
+	elsewhere := func(replica types.ReplicaDescription) bool {
+		return aws.ToString(replica.RegionName) != client.Options().Region
+	}
+	if slices.ContainsFunc(reply.Table.Replicas, elsewhere) && reply.Table.MultiRegionConsistency != types.MultiRegionConsistencyStrong {
+		return fmt.Errorf("table %s has eventually consistent replicas, on which two regions can win one lease; use multi-region strong consistency", name)
 	}
 	return nil
 }

@@ -33,11 +33,15 @@ func (s *script) Do(r *http.Request) (*http.Response, error) {
 	return w.Result(), err
 }
 
-func playing(replies ...string) (table.Table, *script) {
-	s := &script{replies: replies}
+func (s *script) client() *dynamodb.Client {
 	options := tabletest.DynamoClient("http://127.0.0.1").Options()
 	options.HTTPClient = s
-	return dynamo.New(dynamodb.New(options), "queues"), s
+	return dynamodb.New(options)
+}
+
+func playing(replies ...string) (table.Table, *script) {
+	s := &script{replies: replies}
+	return dynamo.New(s.client(), "queues"), s
 }
 
 func refusal(code string) string { return `{"__type":"com.amazonaws.dynamodb.v20120810#` + code + `"}` }
@@ -114,4 +118,14 @@ func TestCreateLeavesAnExistingTableAlone(t *testing.T) {
 	require.NoError(t, tbl.Put(t.Context(), key, nil))
 	require.NoError(t, dynamo.Create(t.Context(), client, name))
 	require.NoError(t, tbl.Delete(t.Context(), key, table.Exists(table.AttrFormat)))
+}
+
+func TestEventuallyConsistentReplicasAreRefused(t *testing.T) {
+	check := func(description string) error {
+		return dynamo.Check(t.Context(), (&script{replies: []string{`{"Table":{` + description + `}}`}}).client(), "queues")
+	}
+	const replicas = `"Replicas":[{"RegionName":"us-west-2"}]`
+	require.NoError(t, check(``))
+	require.NoError(t, check(replicas+`,"MultiRegionConsistency":"STRONG"`))
+	require.ErrorContains(t, check(replicas), "two regions can win one lease")
 }
