@@ -112,11 +112,16 @@ func (k *Keys) SigningSecret(ctx context.Context, id string) (Caller, string, er
 }
 
 func (k *Keys) sealer(ctx context.Context) (cipher.AEAD, error) {
-	root, err := k.options.RootSecret(ctx)
+	return k.options.RootSecret.Sealer(ctx, "sluice signing secrets")
+}
+
+// Sealer derives a cipher for one purpose from the root secret.
+func (s Secret) Sealer(ctx context.Context, purpose string) (cipher.AEAD, error) {
+	root, err := s(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the root secret: %w", err)
 	}
-	key, err := hkdf.Key(sha256.New, []byte(root), nil, "sluice signing secrets", 32)
+	key, err := hkdf.Key(sha256.New, []byte(root), nil, purpose, 32)
 	if err != nil {
 		return nil, err
 	}
