@@ -17,6 +17,8 @@ import (
 	"github.com/sluice/sluice/shared/clock"
 	"github.com/sluice/sluice/shared/crypt"
 	"github.com/sluice/sluice/shared/crypt/kmskey"
+	"github.com/sluice/sluice/shared/monitor/cloud"
+	"github.com/sluice/sluice/shared/monitor/notify"
 	"github.com/sluice/sluice/shared/server"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/table/bolt"
@@ -49,6 +51,8 @@ type localStore struct {
 	keys        crypt.KeySource
 	description string
 	close       func() error
+	// topics is set where there is an AWS configuration.
+	topics notify.Topics
 }
 
 func openLocal(ctx context.Context, options localOptions) (*localServer, error) {
@@ -64,7 +68,7 @@ func openLocal(ctx context.Context, options localOptions) (*localServer, error) 
 	local.Server, err = server.New(server.Options{
 		Table: store.table, AdminKey: adminKey, RootSecret: os.Getenv("SLUICE_SIGNING_ROOT"),
 		Cipher: crypt.New(store.keys, cmp.Or[clock.Clock](options.Clock, clock.System{})),
-		Clock:  options.Clock, Logger: options.Logger, RetentionDays: options.RetentionDays,
+		Clock:  options.Clock, Logger: options.Logger, RetentionDays: options.RetentionDays, Topics: store.topics,
 	})
 	if err != nil {
 		return nil, errors.Join(err, store.close())
@@ -95,7 +99,7 @@ func openStore(ctx context.Context, options localOptions) (store localStore, err
 	if err != nil {
 		return store, fmt.Errorf("open %s: %w", folder, err)
 	}
-	return localStore{embedded, lazyKeyFile(options.KeyFile), folder, embedded.Close}, nil
+	return localStore{embedded, lazyKeyFile(options.KeyFile), folder, embedded.Close, nil}, nil
 }
 
 func openDynamo(ctx context.Context, options localOptions) (localStore, error) {
@@ -112,7 +116,7 @@ func openDynamo(ctx context.Context, options localOptions) (localStore, error) {
 			return localStore{}, err
 		}
 	}
-	store := localStore{dynamo.New(client, options.Table), lazyKeyFile(options.KeyFile), "DynamoDB table " + options.Table, func() error { return nil }}
+	store := localStore{dynamo.New(client, options.Table), lazyKeyFile(options.KeyFile), "DynamoDB table " + options.Table, func() error { return nil }, cloud.NewTopics(sdk)}
 	if keyID := os.Getenv(app.EnvKMSKey); keyID != "" {
 		store.keys = kmskey.New(sdk, keyID)
 	}

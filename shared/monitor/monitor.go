@@ -5,7 +5,6 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -114,5 +113,3 @@ func reading(at time.Time, status wire.Status) history.Reading {
 }
 
 func orOK(level wire.Level) wire.Level { return cmp.Or(level, wire.LevelOK) }
-
-func about(record catalog.Record) slog.Attr { return slog.String("destination", record.Ref.String()) }

@@ -138,7 +138,7 @@ func (m *Monitor) summarizeAll(ctx context.Context, families []*family, verdicts
 			reads.Go(func() error {
 				summary, err := m.Summarize(ctx, record)
 				if summary.Status.Monitor = verdicts[record.Annex]; err != nil {
-					m.Logger.WarnContext(ctx, "figures missing from an overview", about(record), "error", err)
+					m.Logger.WarnContext(ctx, "figures missing from an overview", "destination", record.Ref.String(), "error", err)
 					summary.Error = explain(err)
 				}
 				members[i][j] = summary

@@ -83,8 +83,9 @@ func (m *Monitor) Run(ctx context.Context) (Report, error) {
 		return Report{}, nil
 	}
 	records, listErr := r.listAll(ctx)
+	// A run that cannot claim goes ahead: a second poll is better than none.
 	claimErr := r.claim(ctx, &stored, records)
-	if errors.Is(claimErr, document.ErrChanged) {
+	if loadErr == nil && errors.Is(claimErr, document.ErrChanged) {
 		return Report{}, nil
 	}
 	following := r.follow(ctx, listErr == nil)

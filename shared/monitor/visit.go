@@ -63,7 +63,7 @@ func (r *run) visit(ctx context.Context, record catalog.Record, pass progress) {
 		err = errors.Join(err, v.commit(ctx))
 	}
 	if err != nil && !isGone(err) {
-		r.Logger.WarnContext(ctx, "cannot monitor a destination", about(record), "error", err)
+		r.Logger.WarnContext(ctx, "cannot monitor a destination", "destination", record.Ref.String(), "error", err)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.failed++

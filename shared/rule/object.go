@@ -2,6 +2,7 @@ package rule
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -72,8 +73,8 @@ func (o *object) place(name string) (int, bool) {
 		place, found := o.places[name]
 		return place, found
 	}
-	for place := len(o.members) - 1; place >= 0; place-- {
-		if o.members[place].name == name {
+	for place, member := range slices.Backward(o.members) {
+		if member.name == name {
 			return place, true
 		}
 	}

@@ -62,7 +62,10 @@ func (l *Log) Record(ctx context.Context, alert wire.Alert) error {
 	} else if err != nil {
 		return fmt.Errorf("record an alert: %w", err)
 	}
-	severity := [...]slog.Level{slog.LevelInfo, slog.LevelWarn, slog.LevelError}[alert.Level.Rank()]
+	severity := slog.LevelWarn
+	if alert.Level == wire.LevelOK {
+		severity = slog.LevelInfo
+	}
 	l.Logger.Log(ctx, severity, "alert", "project", alert.Project, "queue", alert.Queue,
 		"alertLevel", alert.Level, "cause", alert.Cause, "text", alert.Text, "alertId", alert.ID)
 	return nil

@@ -46,7 +46,7 @@ func wantsAlarms(settings *wire.Monitor) bool {
 
 // Follow creates, edits and deletes alarms until they match the thresholds.
 // What it has no time or quota for is left to the next call.
-func (c *CloudWatch) Follow(ctx context.Context, monitored []wire.Destination) error {
+func (c *Mirror) Follow(ctx context.Context, monitored []wire.Destination) error {
 	wanted := map[string]*cloudwatch.PutMetricAlarmInput{}
 	for _, destination := range monitored {
 		if wantsAlarms(destination.Monitor) {
@@ -57,18 +57,19 @@ func (c *CloudWatch) Follow(ctx context.Context, monitored []wire.Destination) e
 	if err == nil {
 		err = errors.Join(c.deleteOthers(ctx, wanted), c.putChanged(ctx, wanted))
 	}
-	if err == nil || ctx.Err() != nil || throttled(err) {
-		return nil
+	if err != nil && !passing(ctx, err) {
+		return fmt.Errorf("keep alarms in step: %w", err)
 	}
-	return fmt.Errorf("keep alarms in step: %w", err)
+	return nil
 }
 
-func throttled(err error) bool {
-	return retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+// passing is true of running out of time or quota.
+func passing(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
 }
 
 // addAlarms gives the alarms no actions: the monitor's own alerts notify, once.
-func (c *CloudWatch) addAlarms(to map[string]*cloudwatch.PutMetricAlarmInput, destination wire.Destination) {
+func (c *Mirror) addAlarms(to map[string]*cloudwatch.PutMetricAlarmInput, destination wire.Destination) {
 	settings := destination.Monitor
 	period := int32((min(settings.IntervalSeconds, maxPeriodSeconds) + 59) / 60 * 60)
 	for metric, threshold := range map[string]*wire.Threshold{
@@ -93,9 +94,9 @@ func (c *CloudWatch) addAlarms(to map[string]*cloudwatch.PutMetricAlarmInput, de
 	}
 }
 
-func (c *CloudWatch) ownPrefix() string { return alarmPrefix + c.deployment + "/" }
+func (c *Mirror) ownPrefix() string { return alarmPrefix + c.deployment + "/" }
 
-func (c *CloudWatch) alarmName(destination wire.Destination, metric string, level wire.Level) string {
+func (c *Mirror) alarmName(destination wire.Destination, metric string, level wire.Level) string {
 	name := fmt.Sprintf("%s%s/%s/%s/%s/%s", c.ownPrefix(), destination.Project, destination.Kind, destination.Name, metric, level)
 	if len(name) <= maxAlarmName {
 		return name
@@ -104,7 +105,7 @@ func (c *CloudWatch) alarmName(destination wire.Destination, metric string, leve
 	return name[:maxAlarmName-len(tail)] + tail
 }
 
-func (c *CloudWatch) listAlarms(ctx context.Context) error {
+func (c *Mirror) listAlarms(ctx context.Context) error {
 	list := &c.alarms
 	if list.next == nil {
 		if c.clock.Now().Sub(list.listedAt) < relistInterval {
@@ -117,7 +118,7 @@ func (c *CloudWatch) listAlarms(ctx context.Context) error {
 			AlarmNamePrefix: new(c.ownPrefix()), MaxRecords: new(int32(alarmsPerCall)), NextToken: list.next,
 		})
 		if err != nil {
-			if ctx.Err() == nil && !throttled(err) {
+			if !passing(ctx, err) {
 				list.next = nil // The token may have expired.
 			}
 			return err
@@ -132,7 +133,7 @@ func (c *CloudWatch) listAlarms(ctx context.Context) error {
 	}
 }
 
-func (c *CloudWatch) deleteOthers(ctx context.Context, wanted map[string]*cloudwatch.PutMetricAlarmInput) error {
+func (c *Mirror) deleteOthers(ctx context.Context, wanted map[string]*cloudwatch.PutMetricAlarmInput) error {
 	unwanted := slices.DeleteFunc(slices.Sorted(maps.Keys(c.alarms.known)), func(name string) bool { return wanted[name] != nil })
 	for names := range slices.Chunk(unwanted, alarmsPerCall) {
 		_, err := c.client.DeleteAlarms(ctx, &cloudwatch.DeleteAlarmsInput{AlarmNames: names})
@@ -150,7 +151,7 @@ func (c *CloudWatch) deleteOthers(ctx context.Context, wanted map[string]*cloudw
 }
 
 // putChanged makes one call at a time, as PutMetricAlarm allows only a few a second.
-func (c *CloudWatch) putChanged(ctx context.Context, wanted map[string]*cloudwatch.PutMetricAlarmInput) error {
+func (c *Mirror) putChanged(ctx context.Context, wanted map[string]*cloudwatch.PutMetricAlarmInput) error {
 	for name, alarm := range wanted {
 		if want := (bound{*alarm.Threshold, *alarm.Period}); c.alarms.known[name] != want {
 			if _, err := c.client.PutMetricAlarm(ctx, alarm); err != nil {

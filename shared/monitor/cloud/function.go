@@ -33,7 +33,7 @@ func sender(env app.Env) *notify.Sender {
 func MonitorFunction(env app.Env) func(context.Context) error {
 	deployment := os.Getenv(EnvDeployment)
 	monitors := monitor.New(monitor.Options{
-		Engine: env.Engine, Alerts: env.Alerts, Sender: sender(env), Mirror: NewCloudWatch(env.AWS, env.Clock, deployment),
+		Engine: env.Engine, Alerts: env.Alerts, Sender: sender(env), Mirror: NewMirror(env.AWS, env.Clock, deployment),
 	})
 	return func(ctx context.Context) error {
 		if !deploymentName.MatchString(deployment) {

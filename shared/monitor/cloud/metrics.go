@@ -30,21 +30,21 @@ const (
 	concurrentCalls = 8
 )
 
-// CloudWatch is a monitor.Mirror: it sends metrics, and keeps alarms in step with thresholds.
-type CloudWatch struct {
+// Mirror is a monitor.Mirror on CloudWatch: it sends metrics, and keeps alarms in step with thresholds.
+type Mirror struct {
 	client     *cloudwatch.Client
 	clock      clock.Clock
 	deployment string
 	alarms     alarmList
 }
 
-// NewCloudWatch names its metrics and alarms after the deployment, which must be unique in its account and region.
-func NewCloudWatch(config aws.Config, now clock.Clock, deployment string) *CloudWatch {
-	return &CloudWatch{client: cloudwatch.NewFromConfig(config), clock: now, deployment: deployment}
+// NewMirror names its metrics and alarms after the deployment, which must be unique in its account and region.
+func NewMirror(config aws.Config, now clock.Clock, deployment string) *Mirror {
+	return &Mirror{client: cloudwatch.NewFromConfig(config), clock: now, deployment: deployment}
 }
 
 // Export leaves out the heartbeat of a run that could not use the table, so that the stack's alarm tells of it.
-func (c *CloudWatch) Export(ctx context.Context, polls []monitor.Poll, healthy bool) error {
+func (c *Mirror) Export(ctx context.Context, polls []monitor.Poll, healthy bool) error {
 	var data []types.MetricDatum
 	if healthy {
 		data = append(data, types.MetricDatum{
@@ -70,7 +70,7 @@ func (c *CloudWatch) Export(ctx context.Context, polls []monitor.Poll, healthy b
 }
 
 // metrics sends idle and connection times only where an alarm needs them, as each metric is billed.
-func (c *CloudWatch) metrics(poll monitor.Poll) []types.MetricDatum {
+func (c *Mirror) metrics(poll monitor.Poll) []types.MetricDatum {
 	sample, settings, dimensions := poll.Sample, poll.Destination.Monitor, c.dimensions(poll.Destination)
 	var data []types.MetricDatum
 	add := func(name string, value int64, unit types.StandardUnit) {
@@ -93,7 +93,7 @@ func (c *CloudWatch) metrics(poll monitor.Poll) []types.MetricDatum {
 	return data
 }
 
-func (c *CloudWatch) dimensions(destination wire.Destination) []types.Dimension {
+func (c *Mirror) dimensions(destination wire.Destination) []types.Dimension {
 	kind := "Queue"
 	if destination.Kind == wire.Topic {
 		kind = "Topic"

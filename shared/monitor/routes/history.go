@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/shared/api"
 	"github.com/sluice/sluice/shared/api/edge"
 	"github.com/sluice/sluice/shared/auth"
+	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/history"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -47,7 +48,7 @@ func (r routes) history(ctx context.Context, call *api.Call[historyQuery, api.No
 }
 
 func (r routes) samples(ctx context.Context, call *api.Call[samplesQuery, api.None]) (page wire.List[wire.Sample], err error) {
-	limit, err := api.PageSize(call.Params.Paging)
+	limit, err := catalog.PageLimit(call.Params.Paging)
 	if err != nil {
 		return page, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/shared/api"
 	"github.com/sluice/sluice/shared/auth"
+	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/monitor"
 	"github.com/sluice/sluice/shared/monitor/notify"
 	"github.com/sluice/sluice/shared/wire"
@@ -55,7 +56,7 @@ func (r routes) overview(ctx context.Context, call *api.Call[wire.OverviewQuery,
 }
 
 func (r routes) alerts(ctx context.Context, call *api.Call[wire.AlertQuery, api.None]) (page wire.List[wire.Alert], err error) {
-	if call.Params.Limit, err = api.PageSize(call.Params.Paging); err != nil {
+	if call.Params.Limit, err = catalog.PageLimit(call.Params.Paging); err != nil {
 		return page, err
 	}
 	if page, err = r.Alerts.List(ctx, call.Project, call.Params, call.Caller.Queues); err == nil && len(page.Items) == 0 {
