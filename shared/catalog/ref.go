@@ -38,6 +38,16 @@ func ParseRef(text string) (Ref, bool) {
 // Child names the nth child of a base queue, counting from 1.
 func (r Ref) Child(n int) Ref { return Queue(r.Project, fmt.Sprintf("%s%02d", r.Name, n)) }
 
+// DeadLetters names the dead-letter queue that a queue makes for itself.
+func (r Ref) DeadLetters() Ref { return Queue(r.Project, r.Name+deadSuffix) }
+
+const deadSuffix = ".dead"
+
+// possible reports whether a destination could have this name.
+func (r Ref) possible() bool {
+	return wellFormed(r.Project, wire.MaxNameLength) && wellFormed(r.Name, wire.MaxNameLength+len(deadSuffix))
+}
+
 // NotFound is the refusal for a destination that is missing or hidden from the caller.
 func (r Ref) NotFound() error {
 	code := problem.QueueNotFound

@@ -60,3 +60,15 @@ func follow[T any](first Span, read func(Span) ([]T, Cursor, error)) iter.Seq2[T
 		}
 	}
 }
+
+// GetAll reads any number of keys with the cheapest call: none, Get or BatchGet.
+func GetAll(ctx context.Context, t Table, keys []Key, consistency Consistency) ([]Item, error) {
+	switch len(keys) {
+	case 0:
+		return nil, nil
+	case 1:
+		item, err := t.Get(ctx, keys[0], consistency)
+		return []Item{item}, err
+	}
+	return t.BatchGet(ctx, keys, consistency)
+}

@@ -21,6 +21,8 @@ const (
 	// An item is in the sparse, keys-only index while it has both of these strings.
 	AttrIndexPK = "ip"
 	AttrIndexSK = "is"
+	// AttrOwner names the destination whose deletion makes an item garbage.
+	AttrOwner = "ow"
 )
 
 // IndexName names the one global secondary index.

@@ -1,0 +1,100 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/shared/fan"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// A child has a head of its own with a copy of its base's settings, so that
+// traffic on children never meets at one item. An edit of the base copies them
+// again, and retention finishes that after a crash.
+
+func childRefs(base Ref, count int) []Ref {
+	refs := make([]Ref, count)
+	for i := range refs {
+		refs[i] = base.Child(i + 1)
+	}
+	return refs
+}
+
+func (r *Record) mostChildren() int { return int(r.item[attrMostKids].Int()) }
+
+// Children returns a base's children that exist, draining ones included, in order.
+func (s *Store) Children(ctx context.Context, base *Record) ([]*Record, error) {
+	heads, err := s.ReadAll(ctx, childRefs(base.Ref, base.mostChildren()))
+	return slices.DeleteFunc(heads, func(head *Record) bool { return !head.Live() || head.Base != base.Name }), err
+}
+
+// SyncFamily makes a queue's missing children, and copies its settings to all
+// of them. It returns the children.
+func (s *Store) SyncFamily(ctx context.Context, base *Record) ([]*Record, error) {
+	if base.Kind != wire.Queue || base.Child > 0 || base.DeadLetterOf != "" {
+		return nil, nil
+	}
+	heads, err := s.ReadAll(ctx, childRefs(base.Ref, base.mostChildren()))
+	if err != nil {
+		return nil, err
+	}
+	err = fan.Each(ctx, len(heads), func(i int) (err error) {
+		heads[i], err = s.syncChild(ctx, base, i+1, heads[i])
+		return err
+	})
+	return slices.DeleteFunc(heads, func(head *Record) bool { return !head.Live() || head.Base != base.Name }), err
+}
+
+func (s *Store) syncChild(ctx context.Context, base *Record, number int, child *Record) (*Record, error) {
+	ref := base.Ref.Child(number)
+	// The padding makes versions of one incarnation compare as text.
+	incarnation := fmt.Sprintf("%016x.", base.Incarnation)
+	follows := fmt.Sprintf("%s%016x", incarnation, base.Version)
+	for range page.MaxAttempts {
+		edit := &Edit{Before: child}
+		var first []table.Action
+		switch {
+		case !child.Live() && (base.Children == 1 || number > base.Children):
+			return child, nil
+		case !child.Live():
+			first = append(s.birth(child), table.Set(attrBase, table.String(base.Name)), table.Set(attrChild, table.Int(int64(number))))
+		case child.Base != base.Name, child.item[attrFollows].Text() >= follows && child.item[attrFollows].Text() < incarnation+"~":
+			return child, nil
+		default:
+			first = []table.Action{table.Set(attrVersion, table.Int(child.Version+1))}
+		}
+		err := edit.do(ref, append(first, table.Set(attrFollows, table.String(follows)),
+			table.Set(attrSettings, base.item[attrSettings]), table.Set(attrLimit, base.item[attrLimit]))...)
+		if err != nil {
+			return nil, err
+		}
+		var written bool
+		if child, written, err = s.Commit(ctx, edit); err != nil || written {
+			return child, err
+		}
+	}
+	return nil, page.ErrContended
+}
+
+// DeadLetterQueue returns a queue's dead-letter queue, and makes it if it is missing.
+func (s *Store) DeadLetterQueue(ctx context.Context, source *Record) (*Record, error) {
+	ref := Queue(source.Project, source.DeadLetterQueue)
+	target, err := s.Read(ctx, ref)
+	for attempt := 0; err == nil && !target.Live(); attempt++ {
+		if attempt == page.MaxAttempts {
+			return nil, page.ErrContended
+		}
+		role := table.Set(attrSettings, table.String(`{"maxDeliveries":0}`))
+		if ref == source.Family().DeadLetters() {
+			role = table.Set(attrDeadOf, table.String(source.Family().Name))
+		}
+		edit := &Edit{Before: target}
+		if err = edit.do(ref, append(s.birth(target), role, table.Set(attrLimit, source.item[attrLimit]))...); err == nil {
+			target, _, err = s.Commit(ctx, edit)
+		}
+	}
+	return target, err
+}

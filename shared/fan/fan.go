@@ -1,0 +1,47 @@
+// Package fan runs the independent table calls of one request side by side.
+package fan
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Width is the most tasks that one call runs at a time.
+const Width = 16
+
+type orderKey struct{}
+
+// OneAtATime makes every fan-out under ctx run its tasks singly, in the order
+// that permute gives. A simulation uses it to stay deterministic.
+func OneAtATime(ctx context.Context, permute func(n int) []int) context.Context {
+	return context.WithValue(ctx, orderKey{}, permute)
+}
+
+// Each runs task(0) to task(n-1), waits for all, and returns the first error.
+// A failure cancels nothing: a write cut short has an unknown outcome.
+func Each(ctx context.Context, n int, task func(i int) error) error {
+	if n == 1 {
+		return task(0)
+	}
+	if permute, ok := ctx.Value(orderKey{}).(func(int) []int); ok {
+		var first error
+		for _, i := range permute(n) {
+			if err := task(i); first == nil {
+				first = err
+			}
+		}
+		return first
+	}
+	var group errgroup.Group
+	group.SetLimit(Width)
+	for i := range n {
+		group.Go(func() error { return task(i) })
+	}
+	return group.Wait()
+}
+
+// All is Each for tasks that differ.
+func All(ctx context.Context, tasks ...func() error) error {
+	return Each(ctx, len(tasks), func(i int) error { return tasks[i]() })
+}

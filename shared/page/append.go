@@ -1,0 +1,308 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/table"
+)
+
+// WindowPages is how many pages a window has. Every attempt at one append walks
+// the same window, and leaves a page only after seeing it sealed without the
+// reference, so the reference lands once.
+const WindowPages = 4
+
+// MaxDelays is the most Delays in one append.
+const MaxDelays = 12
+
+// ErrWindowSpent says that the reference is not in its window and never will be.
+var ErrWindowSpent = errors.New("window is sealed")
+
+// Delay holds the next Count messages of an append until Due.
+type Delay struct {
+	Count int       `json:"n"`
+	Due   time.Time `json:"t"`
+}
+
+// Append commits a segment to a lane.
+type Append struct {
+	Ref segment.Ref
+	At  time.Time
+	// Window is the first page in which it may land.
+	Window Address
+	// Delays cover all messages in Delayed and Keyed lanes, and none in others.
+	Delays  []Delay
+	Barrier bool
+	// Private says that no other attempt knows of the segment.
+	Private bool
+	// StillStored is asked when a page of the window turns out to be erased. Had
+	// the reference been there, the segment would have been erased first.
+	StillStored func() error
+	// InTime is asked just before each write that could commit.
+	InTime func() error
+}
+
+// Landing is where an append ended up.
+type Landing struct {
+	Position
+	// Page is the page as last seen.
+	Page *Page
+}
+
+// DelayID names the hold of a segment's nth delay, alike for every attempt.
+func DelayID(ref segment.Ref, n int) Token {
+	id, _ := parseToken(string(segment.Derive(ref.Name(), base36(int64(n))))[:10] + "A")
+	return id
+}
+
+// Append finds the reference in its window or adds it there, and returns the
+// lane's tail as last seen, even with an error.
+func (s *Store) Append(ctx context.Context, head Head, tail Tail, a Append) (Landing, Tail, error) {
+	if a.Window.Epoch != head.Epoch {
+		landing, err := s.SealWindow(ctx, a)
+		return landing, tail, err
+	}
+	w := walk{store: s, head: head, tail: tail, Append: a, next: a.Window.Number}
+	for range MaxAttempts {
+		if p, err := w.step(ctx); err != nil || p != nil {
+			position, _ := p.landing(a.Ref)
+			return Landing{Position: position, Page: p}, w.tail, err
+		}
+	}
+	return Landing{}, w.tail, ErrContended
+}
+
+// walk is one attempt's way through a window.
+type walk struct {
+	Append
+	store *Store
+	head  Head
+	tail  Tail
+	// next is the first page not yet seen sealed without the reference.
+	next int64
+	// seen is the tail's page, once it has been read.
+	seen *Page
+	// refreshed says that the tail has been read since the window was.
+	refreshed bool
+	contended bool
+}
+
+// step returns the page with the reference, or nil to go on.
+func (w *walk) step(ctx context.Context) (p *Page, err error) {
+	lane, end := w.Window.Lane, w.Window.Number+WindowPages
+	switch {
+	case w.next == end:
+		return nil, ErrWindowSpent
+	case !w.refreshed && (w.tail.Number < w.next || lane.Kind == Keyed && w.tail.Number >= end):
+		w.tail, err = w.store.ReadTail(ctx, w.head, lane)
+		w.refreshed = true
+		return nil, err
+	case w.tail.Number == w.next-1 && w.tail.Is(w.seen):
+		w.tail, err = w.store.turn(ctx, w.head, lane, w.tail, w.seen)
+		return nil, err
+	case w.tail.Number < w.next: // a keyed lane that was deleted, so all its pages are sealed
+		return w.pass(ctx, end)
+	case w.tail.Number > w.next:
+		return w.pass(ctx, min(w.tail.Number, end))
+	case !w.tail.Open():
+		w.tail, err = w.store.open(ctx, w.head, lane, w.tail, w.tail.Base)
+		return nil, err
+	}
+	return w.tryTail(ctx)
+}
+
+// pass looks for the reference on sealed pages, up to but not including end.
+func (w *walk) pass(ctx context.Context, end int64) (*Page, error) {
+	behind := Run(w.Window.At(w.next), end)
+	w.next, w.seen = end, nil
+	if w.Private {
+		return nil, nil
+	}
+	pages, err := w.store.ReadAll(ctx, behind)
+	if err != nil {
+		return nil, err
+	}
+	return w.among(pages)
+}
+
+func (a Append) among(pages []*Page) (*Page, error) {
+	erased := false
+	for _, p := range pages {
+		if _, found := p.landing(a.Ref); found {
+			return p, nil
+		}
+		// An empty page may be a stray in the place of an erased one.
+		erased = erased || p == nil || p.Count == 0
+	}
+	if erased {
+		return nil, a.StillStored()
+	}
+	return nil, nil
+}
+
+func (w *walk) tryTail(ctx context.Context) (*Page, error) {
+	address := w.Window.At(w.next)
+	p, err := w.write(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	if _, found := p.landing(w.Ref); found {
+		return p, nil
+	}
+	if w.seen = p; !w.tail.Is(p) {
+		if _, err := w.among([]*Page{p}); err != nil {
+			return nil, err
+		}
+		stale := w.tail
+		if w.tail, err = w.store.turn(ctx, w.head, address.Lane, stale, p); w.tail != stale {
+			w.next++
+		}
+		return nil, err
+	}
+	if p.Sealed() {
+		// Whoever filled the page is turning it, so look before helping.
+		w.next, w.refreshed = w.next+1, false
+		if w.next == w.Window.Number+WindowPages {
+			w.tail, err = w.store.turn(ctx, w.head, address.Lane, w.tail, p)
+		}
+	}
+	return nil, err
+}
+
+// write makes one attempt on the tail's page, and returns the page as it then is.
+func (w *walk) write(ctx context.Context, address Address) (*Page, error) {
+	seen := w.seen
+	if !w.tail.Is(seen) {
+		seen = nil
+	}
+	if seen == nil && len(w.Delays) > 0 {
+		// A hold has to know the index entry that it may have to lower.
+		return w.store.Read(ctx, address)
+	}
+	if seen != nil && w.Barrier && seen.Count > 0 {
+		return w.store.Seal(ctx, address)
+	}
+	update, err := w.update(seen)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.InTime(); err != nil {
+		return nil, err
+	}
+	result, err := w.store.update(ctx, address, update)
+	w.contended = true
+	if err == nil && result.applied() && result.now.Sealed() {
+		// The append is committed, and the next publisher can turn the page if this fails.
+		if tail, err := w.store.turn(ctx, w.head, address.Lane, w.tail, result.now); err == nil {
+			w.tail = tail
+		}
+	}
+	return result.now, err
+}
+
+func (w *walk) update(seen *Page) (table.Update, error) {
+	now, born, count := w.store.clock.Now(), w.tail.born, int64(w.Ref.Count)
+	var update table.Update
+	update.If(
+		table.Equal(attrNonce, table.Int(w.tail.nonce)),
+		table.Absent(entryName(w.Ref)),
+		table.AtLeast(attrSlots, table.Int(1)),
+	)
+	update.Do(
+		table.Sum(entryName(w.Ref), attrCount, packEntry(w.Ref, w.At, born)),
+		table.Sum(attrCount, attrCount, count),
+		stamp(attrPublishedAt, now, born),
+	)
+	if w.Barrier {
+		update.If(table.Equal(attrCount, table.Int(0)))
+		update.Do(table.Set(attrBarrier, table.Int(1)), table.Set(attrSlots, table.Int(0)))
+		return update, nil
+	}
+	update.If(table.AtMost(attrCount, table.Int(fullCount-1)))
+	update.Do(table.Sum(attrSlots, attrSlots, -int64(w.slots())))
+	if w.Window.Lane.Kind != Ready {
+		update.Do(table.Sum(attrNext, attrCount, count))
+	}
+	if len(w.Delays) == 0 {
+		return update, nil
+	}
+	start, soonest := 0, w.Delays[0].Due
+	for n, delay := range w.Delays {
+		name := string(delayPrefix) + DelayID(w.Ref, n).String()
+		update.Do(table.Sum(name, attrCount, int64(pack(delay.Count, delay.Due, born))+int64(start)))
+		if start += delay.Count; delay.Due.Before(soonest) {
+			soonest = delay.Due
+		}
+	}
+	// Behind a key's other messages the bound need not move, unless they change meanwhile.
+	if w.Window.Lane.Kind == Keyed && !w.contended {
+		return update, seen.placeExactly(&update, now)
+	}
+	seen.keepBound(&update, soonest, now)
+	return update, nil
+}
+
+// slots is the share of a page that the append takes. A batch takes more, to
+// leave room for the holds of consumers that lease its messages singly.
+func (a Append) slots() int {
+	if a.Ref.Count > 8 {
+		return max(len(a.Delays), 1) + 1
+	}
+	return max(len(a.Delays), 1)
+}
+
+// HasSegment looks for a reference on one page, at half price. It can miss a recent one.
+func (s *Store) HasSegment(ctx context.Context, address Address, ref segment.Ref) (bool, error) {
+	item, err := s.table.Get(ctx, address.Key(), table.Eventual)
+	return item[entryName(ref)].Exists(), err
+}
+
+// SealWindow seals the pages that a window has so far, and finds the reference
+// on one of them or returns ErrWindowSpent. It is for a window that can get no
+// more pages, or whose publishers have all run out of time.
+func (s *Store) SealWindow(ctx context.Context, a Append) (Landing, error) {
+	pages, err := s.ReadAll(ctx, Run(a.Window, a.Window.Number+WindowPages))
+	if err != nil {
+		return Landing{}, err
+	}
+	for i, p := range pages {
+		if _, found := p.landing(a.Ref); !found && p != nil && !p.Sealed() {
+			if p, err = s.Seal(ctx, p.Address); err != nil {
+				return Landing{}, err
+			}
+			pages[i] = p
+		}
+		if position, found := p.landing(a.Ref); found {
+			return Landing{Position: position, Page: p}, nil
+		}
+	}
+	if _, err := a.among(pages); err != nil {
+		return Landing{}, err
+	}
+	return Landing{}, ErrWindowSpent
+}
+
+// SpendWindow is SealWindow for a window that is in use: it turns the lane past it first.
+func (s *Store) SpendWindow(ctx context.Context, head Head, a Append) (Landing, error) {
+	lane := a.Window.Lane
+	if a.Window.Epoch == head.Epoch {
+		tail, err := s.ReadTail(ctx, head, lane)
+		for attempt := 0; err == nil && tail.Number < a.Window.Number+WindowPages; attempt++ {
+			var last *Page
+			if attempt == MaxAttempts {
+				err = ErrContended
+			} else if tail.Open() {
+				last, err = s.Seal(ctx, head.Address(lane, tail.Number))
+			}
+			if err == nil {
+				tail, err = s.turn(ctx, head, lane, tail, last)
+			}
+		}
+		if err != nil {
+			return Landing{}, err
+		}
+	}
+	return s.SealWindow(ctx, a)
+}

@@ -1,0 +1,76 @@
+package page
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/shared/fan"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/table"
+)
+
+// Erase deletes a page that is retired or purged, with its segments and sheets.
+// The page goes last, so an erase that is cut short can be repeated.
+func (s *Store) Erase(ctx context.Context, p *Page, segments *segment.Store) error {
+	if !p.Sealed() {
+		// A publish that raced with the purge must not land after the segments are listed.
+		var err error
+		if p, err = s.Seal(ctx, p.Address); err != nil || p == nil {
+			return err
+		}
+	}
+	entries, now := p.Entries(), s.clock.Now()
+	err := fan.Each(ctx, len(entries), func(i int) error {
+		return segments.Erase(ctx, entries[i].Ref, p.Epoch.Prefix(), Position{p.Address, entries[i].Start}.String(), now)
+	})
+	if err != nil {
+		return err
+	}
+	tree, err := s.Grow(ctx, p)
+	if err != nil {
+		return err
+	}
+	sheets := slices.DeleteFunc(tree, func(p *Page) bool { return p.Sheet == "" })
+	if err := fan.Each(ctx, len(sheets), func(i int) error { return s.table.Delete(table.Staged(ctx), sheets[i].Key()) }); err != nil {
+		return err
+	}
+	return s.table.Delete(ctx, p.Key())
+}
+
+// DeleteKeyedLane removes the lane item of a purged epoch.
+func (s *Store) DeleteKeyedLane(ctx context.Context, address Address) error {
+	return s.table.Delete(table.Staged(ctx), keyedLaneKey(address.Epoch, address.Lane))
+}
+
+// KeyedLaneEpoch returns the epoch of a keyed lane's item.
+func KeyedLaneEpoch(key table.Key) (Epoch, bool) {
+	name, isLane := strings.CutPrefix(key.PK, lanePrefix)
+	address, ok := ParseAddress(name + "-0")
+	return address.Epoch, isLane && ok
+}
+
+// CollectStray deletes a scanned page if it is one that a stale writer made
+// before cutoff and that nothing leads to.
+func (s *Store) CollectStray(ctx context.Context, p *Page, cutoff time.Time) (bool, error) {
+	switch {
+	case p.Sheet != "":
+		root, err := s.Read(ctx, p.Root())
+		if err != nil || root != nil {
+			return false, err
+		}
+		return true, s.table.Delete(ctx, p.Key())
+	case p.Count > 0 || p.Retired() || !p.Born.Before(cutoff):
+		return false, nil
+	case p.Lane.Kind == Keyed:
+		// A keyed lane that is still in this run needs each page, to open the next.
+		tail, err := s.ReadTail(ctx, Head{Epoch: p.Epoch}, p.Lane)
+		if err != nil || !p.Gated || tail.Open() && tail.Number < p.Number+1<<runBits {
+			return false, err
+		}
+	}
+	// If it is some lane's tail after all, the next publish treats it as sealed.
+	err := s.table.Delete(ctx, p.Key(), table.Equal(attrCount, table.Int(0)), table.Equal(attrNonce, p.item[attrNonce]))
+	return err == nil, table.IgnoreRefusal(err)
+}

@@ -1,0 +1,274 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/shared/compact"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/table"
+)
+
+// Fixed attributes are in lower case. The others start with a capital that says what they are.
+const (
+	attrNonce       = "n"
+	attrBase        = "b"
+	attrBorn        = "t"
+	attrSlots       = "s"
+	attrCount       = "c"
+	attrNext        = "x"
+	attrSkipped     = "k"
+	attrRevision    = "r"
+	attrSheets      = "h"
+	attrOutbox      = "o"
+	attrBarrier     = "w"
+	attrGated       = "g"
+	attrDropped     = "d"
+	attrPublishedAt = "p"
+	attrLeasedAt    = "l"
+	attrConsumedAt  = "a"
+	attrConsumed    = "e"
+
+	segmentPrefix = 'S'
+)
+
+const (
+	// slots keeps a page of single messages, with a dozen leases on it, within one write unit.
+	slots = 26
+	// fullCount seals a page of large batches.
+	fullCount = 4800
+)
+
+// Page is a page or a sheet as it was read. It is immutable.
+type Page struct {
+	Address
+	// Base counts the messages on the lane's earlier pages.
+	Base int64
+	Born time.Time
+	// Offsets from Next up to Count wait for their first lease, as do the Skipped.
+	Count, Next int
+	Skipped     Offsets
+	// Holds are in order of their first offset.
+	Holds []Hold
+	// Sheets counts the sheets directly under this one.
+	Sheets int
+	// A Barrier page has one message, which waits for every earlier page.
+	Barrier bool
+	// A Gated page waits for the one before it in a keyed lane.
+	Gated bool
+
+	// outbox holds are on their way to the newest sheet.
+	outbox []Hold
+	// spent holds have no offsets left.
+	spent   []Hold
+	item    table.Item
+	entries func() []Entry
+}
+
+// Decode interprets an item that was read by its address's key. A missing item gives nil.
+func Decode(address Address, item table.Item) (*Page, error) {
+	if item == nil {
+		return nil, nil
+	}
+	p := &Page{
+		Address: address, item: item,
+		Base: item[attrBase].Int(), Born: compact.FromMillis(item[attrBorn].Int()),
+		Count: int(item[attrCount].Int()), Next: int(item[attrNext].Int()), Sheets: int(item[attrSheets].Int()),
+		Barrier: item[attrBarrier].Exists(), Gated: item[attrGated].Exists(),
+	}
+	p.entries = sync.OnceValue(p.decodeEntries)
+	if err := p.decodeState(); err != nil {
+		return nil, fmt.Errorf("page %s: %w", address, err)
+	}
+	return p, nil
+}
+
+func (p *Page) decodeState() error {
+	if p.Next < 0 || p.Next > p.Count || p.Count > OffsetLimit {
+		return compact.ErrMalformed
+	}
+	for name := range p.item {
+		if name == "" || name[0] != leasePrefix && name[0] != delayPrefix && name[0] != holdPrefix {
+			continue
+		}
+		hold, err := decodeHold(name, p.item, p.Born)
+		switch {
+		case err != nil:
+			return err
+		case len(hold.Offsets) == 0:
+			p.spent = append(p.spent, hold)
+		default:
+			p.Holds = append(p.Holds, hold)
+		}
+	}
+	slices.SortFunc(p.Holds, func(a, b Hold) int { return cmp.Compare(a.Offsets[0], b.Offsets[0]) })
+	skipped := compact.NewReader(p.item[attrSkipped].Bytes())
+	if skipped.More() {
+		p.Skipped = decodeOffsets(skipped)
+	}
+	outbox := compact.NewReader(p.item[attrOutbox].Bytes())
+	for outbox.More() {
+		hold := Hold{ID: Token(outbox.Int())}
+		hold.decode(outbox)
+		p.outbox = append(p.outbox, hold)
+	}
+	return cmp.Or(skipped.Close(), outbox.Close())
+}
+
+// Sealed reports whether the page takes no more appends. That is final.
+func (p *Page) Sealed() bool { return p.item[attrSlots].Int() <= 0 || p.Count >= fullCount }
+
+// Retired reports whether the page and its sheets are finished for good.
+func (p *Page) Retired() bool { return p.entry().partition == p.Epoch.RetiredPartition() }
+
+// WaitingCount is how many messages have had no first lease.
+func (p *Page) WaitingCount() int { return len(p.Skipped) + p.Count - p.Next }
+
+// Waiting returns the offsets that have had no first lease.
+func (p *Page) Waiting() Offsets { return slices.Concat(p.Skipped, Span(p.Next, p.Count)) }
+
+// AllHolds includes those on their way to a sheet, which cannot be changed here.
+func (p *Page) AllHolds() []Hold {
+	if len(p.outbox) == 0 {
+		return p.Holds
+	}
+	return slices.Concat(p.Holds, p.outbox)
+}
+
+// Empty reports whether nothing is unfinished on this item; its sheets may differ.
+func (p *Page) Empty() bool { return p.WaitingCount() == 0 && len(p.Holds) == 0 && len(p.outbox) == 0 }
+
+// Passed reports whether a lease need never stop at this page again for a first delivery.
+func (p *Page) Passed() bool { return p.Sealed() && p.WaitingCount() == 0 && (!p.Barrier || p.Empty()) }
+
+// Hold finds a hold by its ID.
+func (p *Page) Hold(id Token) (*Hold, bool) {
+	for i := range p.Holds {
+		if p.Holds[i].ID == id {
+			return &p.Holds[i], true
+		}
+	}
+	return nil, false
+}
+
+// FirstInLine returns, on a keyed page, the hold of the key's oldest unfinished message.
+func (p *Page) FirstInLine() (*Hold, bool) {
+	if p.Lane.Kind == Keyed {
+		for i := range p.Holds {
+			if p.Holds[i].State != Moving {
+				return &p.Holds[i], true
+			}
+		}
+	}
+	return nil, false
+}
+
+// Activity is when a page, a lane or a queue was last used.
+type Activity struct {
+	PublishedAt time.Time `json:"p,omitzero"`
+	LeasedAt    time.Time `json:"l,omitzero"`
+	ConsumedAt  time.Time `json:"c,omitzero"`
+	ConsumedID  string    `json:"i,omitempty"`
+}
+
+// Merge keeps the later of each.
+func (a Activity) Merge(other Activity) Activity {
+	if other.PublishedAt.After(a.PublishedAt) {
+		a.PublishedAt = other.PublishedAt
+	}
+	if other.LeasedAt.After(a.LeasedAt) {
+		a.LeasedAt = other.LeasedAt
+	}
+	// Within a lane, longer ids and then greater ones are later.
+	tie := cmp.Or(cmp.Compare(len(other.ConsumedID), len(a.ConsumedID)), cmp.Compare(other.ConsumedID, a.ConsumedID))
+	if cmp.Or(other.ConsumedAt.Compare(a.ConsumedAt), tie) > 0 {
+		a.ConsumedAt, a.ConsumedID = other.ConsumedAt, other.ConsumedID
+	}
+	return a
+}
+
+// Activity reads the times that publishes, leases and acks leave as they pass.
+func (p *Page) Activity() Activity {
+	at := func(name string) time.Time {
+		if !p.item[name].Exists() {
+			return time.Time{}
+		}
+		return p.Born.Add(time.Duration(p.item[name].Int()) * time.Millisecond)
+	}
+	activity := Activity{PublishedAt: at(attrPublishedAt), LeasedAt: at(attrLeasedAt), ConsumedAt: at(attrConsumedAt)}
+	if !activity.ConsumedAt.IsZero() {
+		activity.ConsumedID = Position{p.Root(), int(p.item[attrConsumed].Int())}.String()
+	}
+	return activity
+}
+
+// TouchedAt is the last time that anything happened on the page.
+func (t Tree) TouchedAt() time.Time {
+	activity := t.Activity()
+	return slices.MaxFunc([]time.Time{t[0].Born, activity.PublishedAt, activity.LeasedAt, activity.ConsumedAt}, time.Time.Compare)
+}
+
+// stamp stores a time as its distance from the page's birth, which is shorter.
+func stamp(name string, now, born time.Time) table.Action {
+	return table.Set(name, table.Int(now.Sub(born).Milliseconds()))
+}
+
+// Entry is a segment's place on a page.
+type Entry struct {
+	segment.Ref
+	Start int
+	// At is when it was published, up to a second early.
+	At time.Time
+}
+
+// An entry is one number: start, count, seconds since the page's birth, traits.
+const ageBits = 26
+
+func packEntry(ref segment.Ref, at, born time.Time) int64 {
+	age := min(max(int64(at.Sub(born.Truncate(time.Second))/time.Second), 0), 1<<ageBits-1)
+	return int64(ref.Count)<<offsetBits | (age|ref.Traits()<<ageBits)<<(offsetBits+countBits)
+}
+
+func entryName(ref segment.Ref) string { return string(segmentPrefix) + ref.Name() }
+
+func (p *Page) decodeEntries() []Entry {
+	var entries []Entry
+	for name, value := range p.item {
+		if name == "" || name[0] != segmentPrefix {
+			continue
+		}
+		packed := Packed(value.Int())
+		if ref, ok := segment.ParseName(name[1:], segment.ShapeOf(packed.Count(), packed.rest()>>ageBits)); ok {
+			age := time.Duration(packed.rest()&(1<<ageBits-1)) * time.Second
+			entries = append(entries, Entry{ref, packed.Start(), p.Born.Truncate(time.Second).Add(age)})
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Start, b.Start) })
+	return entries
+}
+
+// Entries returns the page's segments in order. A sheet has none.
+func (p *Page) Entries() []Entry { return p.entries() }
+
+// EntryAt returns the segment that covers an offset, or the zero Entry.
+func (p *Page) EntryAt(offset int) Entry {
+	entries := p.Entries()
+	i := sort.Search(len(entries), func(i int) bool { return entries[i].Start+entries[i].Count > offset })
+	if i == len(entries) || entries[i].Start > offset {
+		return Entry{}
+	}
+	return entries[i]
+}
+
+// landing finds a segment on a page, which may be nil.
+func (p *Page) landing(ref segment.Ref) (Position, bool) {
+	if p == nil {
+		return Position{}, false
+	}
+	value := p.item[entryName(ref)]
+	return Position{p.Address, Packed(value.Int()).Start()}, value.Exists()
+}

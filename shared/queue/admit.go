@@ -1,0 +1,132 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/fan"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// admit routes a publish and decides every refusal, before anything is stored.
+// Publishes in progress do not see each other, so together they can pass a capacity.
+func (p *publication) admit(ctx context.Context) (routing, error) {
+	children, err := p.loadReceivers(ctx)
+	if err != nil {
+		return routing{}, err
+	}
+	r, err := p.route(p.dest, children)
+	if err != nil || p.owed {
+		return r, err
+	}
+	if p.dest.Kind == wire.Topic {
+		return r, p.admitToTopic(ctx)
+	}
+	shares := map[uint8]int{}
+	for _, child := range r.Children {
+		shares[child]++
+	}
+	targets := append([]*catalog.Record{p.dest}, children...)
+	err = fan.Each(ctx, len(targets), func(i int) error {
+		number := uint8(targets[i].Child)
+		if i == 0 {
+			number = 0
+		}
+		return p.checkRoom(ctx, targets[i], targets[i].Capacity, shares[number], func() string { return "queue " + targets[i].Name })
+	})
+	if err != nil {
+		return r, err
+	}
+	return r, p.admitPastBarrier(ctx, r)
+}
+
+func (p *publication) loadReceivers(ctx context.Context) (children []*catalog.Record, err error) {
+	if p.dest.Kind == wire.Topic {
+		p.subscribers, err = p.catalog.Subscribers(ctx, p.dest)
+		return nil, err
+	}
+	if !p.spread || p.dest.Children == 1 {
+		return nil, nil
+	}
+	family, err := p.catalog.SyncFamily(ctx, p.dest)
+	p.children, p.firstChild = map[int]*catalog.Record{}, p.hints.of(p.dest.Ref).nextTurn(1<<20, p.random)
+	for _, child := range family {
+		if !child.Draining {
+			p.children[child.Child], children = child, append(children, child)
+		}
+	}
+	return children, err
+}
+
+// backlogCount is a queue's backlog at some moment, and what had been published by then.
+type backlogCount struct {
+	epoch              page.Epoch
+	pending, published int64
+}
+
+// checkRoom refuses if adding to a queue would take it past a capacity.
+func (p *publication) checkRoom(ctx context.Context, queue *catalog.Record, capacity int64, adding int, name func() string) error {
+	if capacity == 0 || adding == 0 {
+		return nil
+	}
+	// Only publishes add to a backlog, so an old count and the lanes' lengths bound it cheaply.
+	hint, head := p.hints.of(queue.Ref), queue.Head
+	hint.mu.Lock()
+	last := hint.backlog
+	hint.mu.Unlock()
+	if last.epoch != head.Epoch {
+		last = backlogCount{}
+	}
+	published, err := p.countPublished(ctx, head)
+	if err != nil || last.pending+published-last.published+int64(adding) <= capacity {
+		return err
+	}
+	counted, err := p.census(ctx, queue, head, statusPages)
+	if err != nil {
+		return err
+	}
+	hint.mu.Lock()
+	hint.backlog = backlogCount{head.Epoch, counted.pending(), published}
+	hint.mu.Unlock()
+	if counted.pending()+int64(adding) <= capacity {
+		return nil
+	}
+	return problem.New(problem.QueueFull, "%s has no room for %d more within the capacity of %d; let consumers catch up, or raise the capacity",
+		name(), adding, capacity)
+}
+
+// barrierPending reports whether a queue has a barrier that is not finished.
+func (e *Engine) barrierPending(ctx context.Context, queue *catalog.Record) (bool, error) {
+	plain := page.Lane{Kind: page.Ready}
+	state := queue.Head.Lanes[plain]
+	if state.Fence <= state.Front {
+		return false, nil
+	}
+	last, err := e.pages.Read(ctx, queue.Head.Address(plain, state.Fence-1))
+	return last != nil && !last.Empty(), err
+}
+
+func (p *publication) admitPastBarrier(ctx context.Context, r routing) error {
+	if r.overtakes() && !p.copied {
+		pending, err := p.barrierPending(ctx, p.dest)
+		if pending {
+			return problem.New(problem.Conflict, "queue %s has a barrier that a priority or a delay would pass; wait until it is acked", p.dest.Name)
+		}
+		return err
+	}
+	if !p.hasBarrier() {
+		return nil
+	}
+	for lane, state := range p.dest.Head.Lanes {
+		if lane != (page.Lane{Kind: page.Ready}) && !lane.IsTally() && state.Active() {
+			counted, err := p.census(ctx, p.dest, p.dest.Head, statusPages)
+			if err == nil && counted.outsidePlainLane > 0 {
+				return problem.New(problem.Conflict, "queue %s holds messages with a priority or a delay, which a barrier cannot wait for; finish them first", p.dest.Name)
+			}
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// readBodies returns the messages at offsets of a page, with nil for a damaged one.
+func (e *Engine) readBodies(ctx context.Context, dest *catalog.Record, root *page.Page, offsets []int, caching segment.Caching) ([]*segment.Message, error) {
+	wants := make([]segment.Want, len(offsets))
+	var entry page.Entry
+	for i, offset := range offsets {
+		if offset < entry.Start || offset >= entry.Start+entry.Count {
+			entry = root.EntryAt(offset)
+		}
+		wants[i] = segment.Want{Ref: entry.Ref, Index: offset - entry.Start}
+	}
+	return e.segments.Read(ctx, dest.Family().String(), wants, caching)
+}
+
+// bodyReader reads a page's messages a stretch at a time, for a caller that may stop early.
+type bodyReader struct {
+	engine  *Engine
+	dest    *catalog.Record
+	root    *page.Page
+	offsets []int
+	caching segment.Caching
+	// ahead is how many to read next time. It doubles.
+	ahead  int
+	start  int
+	loaded []*segment.Message
+}
+
+// at returns the message of offsets[i]; i must not go back.
+func (r *bodyReader) at(ctx context.Context, i int) (*segment.Message, error) {
+	if i >= r.start+len(r.loaded) {
+		end, weight := i, 0
+		for ; end < min(len(r.offsets), i+max(r.ahead, 1)) && weight < segment.MaxBytes; end++ {
+			weight += r.root.EntryAt(r.offsets[end]).MaxWeight()
+		}
+		var err error
+		if r.loaded, err = r.engine.readBodies(ctx, r.dest, r.root, r.offsets[i:end], r.caching); err != nil {
+			return nil, err
+		}
+		r.start, r.ahead = i, min(4*max(r.ahead, 1), page.OffsetLimit)
+	}
+	return r.loaded[i-r.start], nil
+}
+
+func (e *Engine) reportDamage(ctx context.Context, dest *catalog.Record, root *page.Page, offset int) {
+	e.log.ErrorContext(ctx, "a stored message is missing or damaged; it stays in the queue until it is deleted",
+		"destination", dest.Ref.String(), "id", page.Position{Page: root.Address, Offset: offset}.String())
+}
+
+// present turns a stored message into its public shape, less what only its page knows.
+func present(m *segment.Message) wire.Message {
+	return wire.Message{
+		Body: m.Body, Data: m.Data, Attributes: m.Attributes, Key: m.Key, DedupID: m.DedupID, Barrier: m.Barrier,
+		PublishedAt: m.PublishedAt, Dead: m.Dead, Extra: m.Extra,
+	}
+}
+
+// presenter gives the messages of one page their ids and priority.
+type presenter struct {
+	pageName string
+	priority int
+}
+
+func presenterOf(root *page.Page) presenter {
+	return presenter{root.Address.String(), int(root.Lane.Priority)}
+}
+
+func (p presenter) present(m *segment.Message, offset, deliveries int) wire.Message {
+	message := present(m)
+	message.ID, message.Priority, message.Deliveries = page.MessageID(p.pageName, offset), p.priority, deliveries
+	if m.Priority != nil {
+		message.Priority = *m.Priority
+	}
+	return message
+}

@@ -1,0 +1,177 @@
+package queue
+
+import (
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/page"
+)
+
+// hints are what an engine remembers between requests. A wrong one costs a
+// table call, never a message.
+type hints struct {
+	destinations *lru.Cache[catalog.Ref, *hint]
+	// filters keeps how far each filter has looked, for callers that pass no cursor.
+	filters *lru.Cache[string, filterCursor]
+}
+
+func newHints() *hints {
+	// The only error is for a size that is not positive.
+	destinations, _ := lru.New[catalog.Ref, *hint](4096)
+	filters, _ := lru.New[string, filterCursor](256)
+	return &hints{destinations, filters}
+}
+
+func (h *hints) of(ref catalog.Ref) *hint {
+	if known, ok := h.destinations.Get(ref); ok {
+		return known
+	}
+	made := &hint{}
+	if known, ok, _ := h.destinations.PeekOrAdd(ref, made); ok {
+		return known
+	}
+	return made
+}
+
+func (h *hints) forget(ref catalog.Ref) { h.destinations.Remove(ref) }
+
+// hint is about one destination.
+type hint struct {
+	mu     sync.Mutex
+	record *catalog.Record
+	readAt time.Time
+	// racing says that pages turn faster than this engine publishes.
+	racing bool
+	// tails and fronts can be ahead of record, from this engine's own writes.
+	tails  map[page.Lane]page.Tail
+	fronts map[page.Lane]int64
+	// quietUntil is, by priority, until when the index need not be asked again.
+	quietUntil map[uint8]time.Time
+	// contended says that other consumers are taking from the same pages.
+	contended bool
+	backlog   backlogCount
+	// turn is the member of the family that a lease tries first.
+	turn int
+}
+
+// guessLife is how long a head is trusted enough to store a segment by it.
+const guessLife = 5 * time.Second
+
+// indexLife is how long an empty answer from the index is reused while there is other work.
+const indexLife = 250 * time.Millisecond
+
+func (h *hint) saw(record *catalog.Record, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.record == nil || h.record.Head.Epoch != record.Head.Epoch {
+		h.tails, h.fronts, h.quietUntil = map[page.Lane]page.Tail{}, map[page.Lane]int64{}, map[uint8]time.Time{}
+	}
+	h.racing = false
+	for lane, state := range record.Head.Lanes {
+		known, had := h.tails[lane]
+		h.racing = h.racing || had && state.Tail.Number >= known.Number+page.WindowPages-1
+		h.keepTail(lane, state.Tail)
+		h.fronts[lane] = max(h.fronts[lane], state.Front)
+	}
+	h.record, h.readAt = record, now
+}
+
+func (h *hint) keepTail(lane page.Lane, tail page.Tail) {
+	if known := h.tails[lane]; tail.Number > known.Number || tail.Number == known.Number && tail.Open() {
+		h.tails[lane] = tail
+	}
+}
+
+// within runs use under the lock, if the hint is still about the head's epoch.
+func (h *hint) within(head page.Head, use func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.record != nil && h.record.Head.Epoch == head.Epoch {
+		use()
+	}
+}
+
+// last returns the head as last read, or nil.
+func (h *hint) last() *catalog.Record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.record
+}
+
+// guess returns the head if a publish may start from it, or nil.
+func (h *hint) guess(now time.Time) *catalog.Record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.racing || now.Sub(h.readAt) > guessLife {
+		return nil
+	}
+	return h.record
+}
+
+func (h *hint) tail(head page.Head, lane page.Lane) page.Tail {
+	tail := head.Lanes[lane].Tail
+	h.within(head, func() {
+		h.keepTail(lane, tail)
+		tail = h.tails[lane]
+	})
+	return tail
+}
+
+func (h *hint) sawTail(head page.Head, lane page.Lane, tail page.Tail) {
+	if lane.Kind != page.Keyed {
+		h.within(head, func() { h.keepTail(lane, tail) })
+	}
+}
+
+func (h *hint) front(head page.Head, lane page.Lane) int64 {
+	front := head.Lanes[lane].Front
+	h.within(head, func() { front = max(front, h.fronts[lane]) })
+	return front
+}
+
+func (h *hint) sawFront(head page.Head, lane page.Lane, front int64) {
+	h.within(head, func() { h.fronts[lane] = max(h.fronts[lane], front) })
+}
+
+func (h *hint) quiet(head page.Head, priority uint8, now time.Time) (quiet bool) {
+	h.within(head, func() { quiet = now.Before(h.quietUntil[priority]) })
+	return quiet
+}
+
+func (h *hint) setQuiet(head page.Head, priority uint8, until time.Time) {
+	h.within(head, func() { h.quietUntil[priority] = until })
+}
+
+func (h *hint) isContended() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.contended
+}
+
+func (h *hint) setContended(contended bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.contended = contended
+}
+
+// nextTurn returns the member to start with, out of size, and moves on by one.
+func (h *hint) nextTurn(size int, random func() uint64) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.turn == 0 {
+		// New engines start apart, so that rarely used ones are fair together.
+		h.turn = int(random() % (1 << 20))
+	}
+	h.turn++
+	return h.turn % size
+}
+
+// skipTurns moves past members that had nothing, so that the next one is not served twice as often.
+func (h *hint) skipTurns(n int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.turn += n
+}

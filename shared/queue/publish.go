@@ -1,0 +1,315 @@
+package queue
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/fan"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// publication is one attempt at a publish.
+type publication struct {
+	*Engine
+	messages []segment.Message
+	// key makes attempts one publish. Its first segment, or a note with its
+	// routing, is stored under an id made from the key.
+	key         string
+	fingerprint []byte
+	began       time.Time
+	spread      bool
+	firstChild  int
+	// copied messages come from another destination. They are taken as they
+	// are, and their dedupId has done its work.
+	copied bool
+	// owed copies are taken even by a full queue.
+	owed bool
+
+	dest        *catalog.Record
+	children    map[int]*catalog.Record
+	subscribers []catalog.Subscriber
+}
+
+// publishLimit is how long after its start a publish may still commit. It is
+// within segment.Grace, so the records that it relies on are not yet erased.
+const publishLimit = time.Minute
+
+// minCopyWindow is the least time in which a crashed move or forward is finished without duplicates.
+const minCopyWindow = 5 * time.Minute
+
+var errLate = problem.New(problem.Unavailable, "the publish took too long; send it again with the same Idempotency-Key")
+
+// Publish stores messages in a queue or topic. After an error that is not a 4xx
+// problem some may be stored, and the same idempotencyKey finishes the job.
+func (e *Engine) Publish(ctx context.Context, ref catalog.Ref, request wire.PublishRequest, idempotencyKey string) (wire.PublishResult, error) {
+	if err := checkKey("Idempotency-Key", idempotencyKey); err != nil {
+		return wire.PublishResult{}, err
+	}
+	messages, err := checkMessages(request.Messages)
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	if request.Spread && ref.Kind == wire.Topic {
+		return wire.PublishResult{}, problem.Invalid("spread", "is for queues with children, not topics")
+	}
+	p := &publication{Engine: e, messages: messages, began: e.now(), spread: request.Spread}
+	if idempotencyKey != "" {
+		p.key = "key/" + idempotencyKey
+		p.fingerprint = segment.Fingerprint(p.key+strconv.FormatBool(p.spread), messages)
+	}
+	result, err := p.tryGuess(ctx, ref)
+	for attempt := 0; errors.Is(err, errStartOver); attempt++ {
+		if attempt == page.MaxAttempts {
+			return result, errContended
+		}
+		if p.dest, err = e.getOrCreate(ctx, ref); err == nil {
+			result, err = p.run(ctx)
+		}
+	}
+	return result, err
+}
+
+// errStartOver says that nothing is committed, and that the publish should begin again from a fresh head.
+var errStartOver = errors.New("publish has to start over")
+
+func (e *Engine) getOrCreate(ctx context.Context, ref catalog.Ref) (*catalog.Record, error) {
+	dest, missing := e.get(ctx, ref)
+	if missing == nil && dest.Draining {
+		return nil, problem.New(problem.QueueNotFound, "child queue %s is being removed; publish to its base %s", ref.Name, dest.Base)
+	}
+	if !errors.Is(missing, problem.QueueNotFound) {
+		return dest, missing
+	}
+	project, err := e.catalog.Project(ctx, ref.Project)
+	if errors.Is(err, problem.ProjectNotFound) || err == nil && !project.AutoCreate {
+		return nil, missing
+	}
+	if err == nil {
+		_, _, err = e.Configure(ctx, ref, nil, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.get(ctx, ref)
+}
+
+// tryGuess stores the segment of a plain publish by the remembered head, while it reads the real one.
+func (p *publication) tryGuess(ctx context.Context, ref catalog.Ref) (wire.PublishResult, error) {
+	guess := p.hints.of(ref).guess(p.began)
+	if guess == nil || guess.Kind != wire.Queue || guess.Capacity > 0 || guess.Draining || p.spread || p.hasBarrier() {
+		return wire.PublishResult{}, errStartOver
+	}
+	p.dest = guess
+	r, err := p.route(guess, nil)
+	if err != nil {
+		return wire.PublishResult{}, errStartOver
+	}
+	only := onlyRun(p.runs(r))
+	if only == nil || only.lane.Kind != page.Ready {
+		return wire.PublishResult{}, errStartOver
+	}
+	var root *stored
+	var fresh *catalog.Record
+	err = fan.All(ctx,
+		func() (err error) { root, err = p.storeRoot(ctx, only, guess.Version); return err },
+		func() (err error) { fresh, err = p.get(ctx, ref); return err },
+	)
+	if root != nil && (isMissing(err) || err == nil && fresh.Incarnation != guess.Incarnation) {
+		if root.private() {
+			p.chore(ctx, guess, "withdrawing a segment", p.segments.Withdraw(ctx, root.Record))
+		}
+		return wire.PublishResult{}, errStartOver
+	}
+	if errors.Is(err, problem.KeyUnavailable) {
+		err = errStartOver // the queue may no longer be encrypted
+	}
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	p.dest = fresh
+	return p.resume(ctx, root)
+}
+
+// onlyRun returns the run of a publish that is a single segment and nothing more.
+func onlyRun(lanes [][]*run, _ map[int]int) *run {
+	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone || lanes[0][0].lane.Kind == page.Keyed {
+		return nil
+	}
+	return lanes[0][0]
+}
+
+// run publishes to p.dest, which was read after the publish began.
+func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {
+	r, err := p.admit(ctx)
+	if _, refused := problem.As(err); refused && p.key != "" {
+		// A retry was admitted the first time.
+		record, found, findErr := p.segments.Find(ctx, p.rootID(), p.began)
+		if findErr != nil {
+			return wire.PublishResult{}, findErr
+		}
+		if found {
+			return p.resumeRecord(ctx, record)
+		}
+	}
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	lanes, repeats := p.runs(r)
+	if only := onlyRun(lanes, repeats); only != nil {
+		root, err := p.storeRoot(ctx, only, 0)
+		if err != nil {
+			return wire.PublishResult{}, err
+		}
+		return p.resume(ctx, root)
+	}
+	if p.key == "" {
+		return p.commitRuns(ctx, "", lanes, repeats)
+	}
+	plan, err := wire.Marshal(r)
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	draft := p.rootDraft()
+	draft.Plan = plan
+	note, _, err := p.segments.Put(ctx, draft)
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	return p.resumeRecord(ctx, note)
+}
+
+func (p *publication) scoped(name string) segment.ID { return segment.Derive(p.dest.Annex, name) }
+
+func (p *publication) rootID() segment.ID { return p.scoped(p.key) }
+
+func (p *publication) durable() bool { return strings.HasPrefix(p.key, "key/"+wire.DurableKeyPrefix) }
+
+// draft starts a segment that retries can find for as long as they may come.
+func (p *publication) draft(id segment.ID) segment.Draft {
+	window := seconds(p.dest.DedupSeconds)
+	if p.copied {
+		window = max(window, minCopyWindow)
+	}
+	draft := segment.Draft{At: p.began, Binding: p.dest.Family().String(), Encrypt: p.dest.Encrypted}
+	draft.ID, draft.Until = id, p.began.Add(window)
+	if p.durable() {
+		const forEver = 200
+		draft.Until, draft.Owner = p.began.AddDate(forEver, 0, 0), p.dest.Annex
+	}
+	return draft
+}
+
+func (p *publication) rootDraft() segment.Draft {
+	if p.key == "" {
+		return p.draft(p.segments.NewID())
+	}
+	draft := p.draft(p.rootID())
+	draft.Fingerprint, draft.Reusable = p.fingerprint, !p.owed
+	return draft
+}
+
+func (p *publication) storeRoot(ctx context.Context, only *run, guessed int64) (*stored, error) {
+	root, err := p.store(ctx, p.rootDraft(), only, runPlan{Guessed: guessed})
+	if err == nil {
+		root.shared = p.key != ""
+	}
+	return root, err
+}
+
+func (p *publication) resumeRecord(ctx context.Context, record segment.Record) (wire.PublishResult, error) {
+	root, err := adopt(record)
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	return p.resume(ctx, root)
+}
+
+var errMismatch = problem.New(problem.IdempotencyMismatch, "this Idempotency-Key was used for other messages; use a new key for each publish")
+
+// resume carries out the plan of whichever attempt stored its root first.
+func (p *publication) resume(ctx context.Context, root *stored) (wire.PublishResult, error) {
+	if !bytes.Equal(root.Fingerprint, p.fingerprint) {
+		return wire.PublishResult{}, errMismatch
+	}
+	if root.isNote() {
+		var r routing
+		if err := wire.Unmarshal(root.Plan, &r); err != nil {
+			return wire.PublishResult{}, err
+		}
+		if len(r.Priorities) != len(p.messages) {
+			return wire.PublishResult{}, errMismatch
+		}
+		lanes, repeats := p.runs(r)
+		return p.commitRuns(ctx, root.Name(), lanes, repeats)
+	}
+	err := p.dropWrongGuess(ctx, root)
+	if err == nil {
+		err = p.commit(ctx, root)
+	}
+	if errors.Is(err, segment.ErrWithdrawn) {
+		err = errStartOver
+	}
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	result := p.newResult(root.Count)
+	root.report(&result, page.Span(0, root.Count))
+	return p.finish(result, []*stored{root}), nil
+}
+
+// dropWrongGuess takes back a segment that was made by settings that have since
+// changed, unless some attempt has committed it.
+func (p *publication) dropWrongGuess(ctx context.Context, root *stored) error {
+	if root.plan.Guessed == 0 || root.Landing != "" {
+		return nil
+	}
+	window, _ := page.ParseAddress(root.Window)
+	if root.plan.Guessed >= p.dest.Version {
+		if window.Lane.Priority == 0 {
+			return nil
+		}
+		if fenced, err := p.barrierPending(ctx, p.dest); err != nil || !fenced {
+			return err
+		}
+	}
+	if !root.private() {
+		dest, err := p.get(ctx, p.dest.Ref)
+		if err != nil {
+			return err
+		}
+		// Whatever else is in the way, commit deals with it.
+		_, err = p.pages.SpendWindow(ctx, dest.Head, p.appendOf(ctx, root, window))
+		if err == nil || errors.Is(err, errRecordChanged) {
+			return nil
+		}
+		if errors.Is(err, page.ErrEpochOver) {
+			return errStartOver
+		}
+		if !errors.Is(err, page.ErrWindowSpent) {
+			return err
+		}
+	}
+	if err := p.segments.Withdraw(ctx, root.Record); err != nil {
+		return err
+	}
+	return errStartOver
+}
+
+// copyTo publishes messages that come from another destination.
+func (e *Engine) copyTo(ctx context.Context, p publication) (err error) {
+	p.Engine, p.copied = e, true
+	for range page.MaxAttempts {
+		if _, err = p.run(ctx); !errors.Is(err, errStartOver) {
+			return err
+		}
+	}
+	return errContended
+}

@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+const (
+	// redriveTime ends a stretch well within a request's deadline.
+	redriveTime = 5 * time.Second
+	// redriveCost is a moved message's share of the readBudget.
+	redriveCost = 10
+)
+
+type redriving struct {
+	*reading
+	request wire.RedriveRequest
+	allowed func(queue string) bool
+	began   time.Time
+	// targets has, by the name of an origin, the Ref to send to as text; empty for none.
+	targets map[string]string
+	result  wire.RedriveResult
+}
+
+// Redrive sends a stretch of a queue's dead letters back to where they came
+// from. It leaves those that are leased, and those whose queue is gone or that
+// allowed, unless it is nil, refuses.
+func (e *Engine) Redrive(ctx context.Context, ref catalog.Ref, request wire.RedriveRequest, allowed func(queue string) bool) (wire.RedriveResult, error) {
+	from, err := parseScanCursor(request.Cursor, e.now())
+	if err != nil {
+		return wire.RedriveResult{}, err
+	}
+	reading, err := e.newReading(ctx, ref, request.Filter)
+	if err != nil {
+		return wire.RedriveResult{}, err
+	}
+	if request.Into == ref.Name {
+		return wire.RedriveResult{}, problem.Invalid("into", "must be another queue")
+	}
+	if request.Into != "" {
+		if _, err := e.get(ctx, catalog.Queue(ref.Project, request.Into)); err != nil {
+			return wire.RedriveResult{}, err
+		}
+	}
+	r := redriving{reading: reading, request: request, allowed: allowed, began: from.Began, targets: map[string]string{}}
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
+	r.result.Cursor = next.String()
+	return r.result, err
+}
+
+func (r *redriving) page(ctx context.Context, tree page.Tree, from int) (int, error) {
+	if r.spent > 0 && r.now().Sub(r.at) > redriveTime {
+		return from, nil
+	}
+	chosen := map[int]string{}
+	stop, err := r.unfinished(ctx, page.OffsetLimit, func(offset int, message *wire.Message, _ *segment.Message) (bool, error) {
+		// What fails again during the redrive is not sent round once more.
+		if message.State == wire.InFlight || message.PublishedAt.After(r.began) {
+			return true, nil
+		}
+		target, err := r.target(ctx, message.Dead)
+		if target == "" {
+			r.result.Skipped++
+		} else if chosen[offset] = target; !r.request.DryRun {
+			r.spent += redriveCost
+		}
+		return true, err
+	})(tree, from)
+	if err != nil || r.request.DryRun {
+		r.result.Moved += len(chosen)
+		return stop, err
+	}
+	moved, err := r.moveOut(ctx, r.dest, tree, func(o offer) (page.Move, bool) {
+		return page.Move{Target: chosen[o.offset], At: r.at}, chosen[o.offset] != "" && o.state(r.at) != wire.InFlight
+	})
+	r.result.Moved += moved
+	return stop, err
+}
+
+func (r *redriving) target(ctx context.Context, dead *wire.Dead) (string, error) {
+	name := r.request.Into
+	if name == "" && dead != nil {
+		name = dead.Queue
+	}
+	if target, known := r.targets[name]; known || name == "" {
+		return target, nil
+	}
+	queue, err := r.catalog.Read(ctx, catalog.Queue(r.dest.Project, name))
+	if base := r.dest.DeadLetterOf; err == nil && (!queue.Live() || queue.Draining) && base != "" && strings.HasPrefix(name, base) {
+		// It came from a child that has since been removed.
+		queue, err = r.catalog.Read(ctx, catalog.Queue(r.dest.Project, base))
+	}
+	if r.targets[name] = ""; queue.Live() && queue.Ref != r.dest.Ref && (r.allowed == nil || r.allowed(queue.Name)) {
+		r.targets[name] = queue.Ref.String()
+	}
+	return r.targets[name], err
+}

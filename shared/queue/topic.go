@@ -1,0 +1,240 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/fan"
+	"github.com/sluice/sluice/shared/page"
+	"github.com/sluice/sluice/shared/rule"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// A publish to a topic commits to the topic's own lane, under a hold. The
+// publisher then copies it to each subscriber and removes the hold. If the hold
+// falls due instead, retention does the same, with the same idempotency keys.
+
+// forward is one subscriber's share of a topic's segment, fixed when that is stored.
+type forward struct {
+	// Annex names the queue and its incarnation.
+	Annex string `json:"a"`
+	// Picks has a bit for each message that passed the filter; empty means all.
+	Picks []byte `json:"p,omitempty"`
+}
+
+func (f forward) picks(i int) bool { return len(f.Picks) == 0 || f.Picks[i/8]&(1<<(i%8)) != 0 }
+
+func (p *publication) forwards(messages []segment.Message) []forward {
+	var forwards []forward
+	var subjects []*rule.Subject
+	for _, subscriber := range p.subscribers {
+		// A filter that no longer compiles, or costs too much, must not drop messages.
+		filter, _ := rule.CompileFilter("filter", subscriber.Filter)
+		for i := len(subjects); filter != nil && i < len(messages); i++ {
+			subjects = append(subjects, rule.NewSubject(p.preview(&messages[i])))
+		}
+		at := slices.IndexFunc(forwards, func(f forward) bool { return f.Annex == subscriber.Queue.Annex })
+		picks, count := make([]byte, (len(messages)+7)/8), 0
+		for i := range messages {
+			picked := filter == nil || at >= 0 && forwards[at].picks(i)
+			if !picked {
+				matches, err := filter.Matches(subjects[i])
+				picked = matches || err != nil
+			}
+			if picked {
+				picks[i/8] |= 1 << (i % 8)
+				count++
+			}
+		}
+		if count == len(messages) {
+			picks = nil
+		}
+		if at >= 0 {
+			forwards[at].Picks = picks
+		} else if count > 0 {
+			forwards = append(forwards, forward{subscriber.Queue.Annex, picks})
+		}
+	}
+	return forwards
+}
+
+func (p *publication) subscriber(annex string) *catalog.Record {
+	for _, subscriber := range p.subscribers {
+		if subscriber.Queue.Annex == annex {
+			return subscriber.Queue
+		}
+	}
+	return nil
+}
+
+// admitToTopic holds the topic's capacity against its own backlog and against each subscriber's.
+func (p *publication) admitToTopic(ctx context.Context) error {
+	topic := p.dest
+	if err := p.checkRoom(ctx, topic, topic.Capacity, len(p.messages), func() string { return "topic " + topic.Name }); err != nil {
+		return err
+	}
+	if topic.Capacity == 0 && !slices.ContainsFunc(p.subscribers, func(s catalog.Subscriber) bool { return s.Queue.Capacity > 0 }) {
+		return nil
+	}
+	forwards := p.forwards(p.messages)
+	return fan.Each(ctx, len(forwards), func(f int) error {
+		queue, share := p.subscriber(forwards[f].Annex), 0
+		for i := range p.messages {
+			if forwards[f].picks(i) {
+				share++
+			}
+		}
+		capacity := min(cmp.Or(queue.Capacity, topic.Capacity), cmp.Or(topic.Capacity, queue.Capacity))
+		return p.checkRoom(ctx, queue, capacity, share, func() string {
+			if queue.Project != topic.Project {
+				return "a subscriber of topic " + topic.Name
+			}
+			return "subscriber " + queue.Name + " of topic " + topic.Name
+		})
+	})
+}
+
+func (p *publication) forwardLanded(ctx context.Context, s *stored) error {
+	if _, unfinished := s.landing.Page.Hold(page.DelayID(s.Ref, 0)); !unfinished {
+		return nil
+	}
+	return p.forwardSegment(ctx, s, p.began)
+}
+
+// forwardDue finishes the publishes on a topic's page whose publishers did not.
+func (e *Engine) forwardDue(ctx context.Context, topic *catalog.Record, p *page.Page, readAt time.Time) error {
+	for _, hold := range p.Holds {
+		if hold.Due.After(readAt) {
+			continue
+		}
+		record, err := e.segments.Reload(ctx, p.EntryAt(hold.Offsets[0]).Ref)
+		if err != nil {
+			return err
+		}
+		s, err := adopt(record)
+		if err != nil {
+			return err
+		}
+		s.landing.Page = p
+		if err := (&publication{Engine: e, dest: topic}).forwardSegment(ctx, s, readAt); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forwardSegment needs a time before the segment's hold was seen, so that a
+// caller who was frozen since cannot forward it a second time.
+func (p *publication) forwardSegment(ctx context.Context, s *stored, began time.Time) error {
+	messages, err := p.segmentMessages(ctx, s)
+	if err != nil {
+		return err
+	}
+	err = fan.Each(ctx, len(s.plan.Forwards), func(i int) error {
+		f := s.plan.Forwards[i]
+		queue, err := p.forwardTarget(ctx, f)
+		if err != nil || queue == nil {
+			return err
+		}
+		share := publication{dest: queue, key: "topic/" + s.Name(), began: began, owed: true}
+		for m := range messages {
+			if f.picks(m) {
+				share.messages = append(share.messages, messages[m])
+			}
+		}
+		if err := p.copyTo(ctx, share); !isMissing(err) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = p.finishHold(ctx, p.dest, s.landing.Page, page.DelayID(s.Ref, 0), func(change *page.Change, hold *page.Hold) {
+		for _, offset := range hold.Offsets {
+			change.Consume(offset, hold)
+		}
+	})
+	p.chore(ctx, p.dest, "finishing a topic's publish", err)
+	return nil
+}
+
+// forwardTarget returns nil for a subscriber that has been deleted.
+func (p *publication) forwardTarget(ctx context.Context, f forward) (*catalog.Record, error) {
+	if queue := p.subscriber(f.Annex); queue != nil {
+		return queue, nil
+	}
+	ref, _ := catalog.AnnexOwner(f.Annex)
+	queue, err := p.catalog.Read(ctx, ref)
+	if err != nil || !queue.Live() || queue.Annex != f.Annex {
+		return nil, err
+	}
+	return queue, nil
+}
+
+func (p *publication) segmentMessages(ctx context.Context, s *stored) ([]segment.Message, error) {
+	if s.messages != nil {
+		messages := slices.Clone(s.messages)
+		for i := range messages {
+			messages[i].Encrypted = s.Encrypted
+		}
+		return messages, nil
+	}
+	wants := make([]segment.Want, s.Count)
+	for i := range wants {
+		wants[i] = segment.Want{Ref: s.Ref, Index: i}
+	}
+	read, err := p.segments.Read(ctx, p.dest.Ref.String(), wants, segment.Uncached)
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]segment.Message, len(read))
+	for i, m := range read {
+		if m == nil {
+			return nil, fmt.Errorf("topic %s: %w", p.dest.Ref, segment.ErrDamaged)
+		}
+		messages[i] = *m
+	}
+	return messages, nil
+}
+
+// Subscribe edits a subscription or, if create is set, makes it. The topic's
+// name may be a pattern; the queue may be of another project if the topic is shared.
+func (e *Engine) Subscribe(ctx context.Context, topic, queue catalog.Ref, patch wire.Patch, create bool) (wire.Subscription, error) {
+	return e.catalog.Subscribe(ctx, topic, queue, patch, create)
+}
+
+// Subscription returns one subscription.
+func (e *Engine) Subscription(ctx context.Context, topic, queue catalog.Ref) (wire.Subscription, error) {
+	return e.catalog.Subscription(ctx, topic, queue)
+}
+
+// Unsubscribe ends a subscription. What the queue has collected stays.
+func (e *Engine) Unsubscribe(ctx context.Context, topic, queue catalog.Ref) error {
+	return e.catalog.Unsubscribe(ctx, topic, queue)
+}
+
+// Subscribers lists a topic's subscriptions with their queues' backlogs, those of other projects included.
+func (e *Engine) Subscribers(ctx context.Context, ref catalog.Ref) ([]wire.Subscription, error) {
+	topic, err := e.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	subscribers, err := e.catalog.Subscribers(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	subscriptions := make([]wire.Subscription, len(subscribers))
+	return subscriptions, fan.Each(ctx, len(subscribers), func(i int) error {
+		queue := subscribers[i].Queue
+		counted, err := e.census(ctx, queue, queue.Head, statusPages)
+		subscriptions[i] = subscribers[i].Subscription
+		subscriptions[i].Pending = new(counted.pending())
+		return err
+	})
+}
