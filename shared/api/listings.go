@@ -6,15 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
-
-const parallelReads = 32
 
 func mountListings(a *API) {
 	for _, k := range kinds {
@@ -46,7 +43,8 @@ func (a *API) list(ctx context.Context, call *Call[wire.ListRequest, None], kind
 		return list, err
 	}
 	// One queue that cannot be read must not hide the rest.
-	_ = inParallel(records.Items, func(i int, record catalog.Record) error {
+	_ = fan.Each(ctx, len(records.Items), func(i int) error {
+		record := records.Items[i]
 		status, err := a.statusOf(ctx, call.Caller, record, false)
 		if err == nil {
 			list.Items[i].Status = &status
@@ -70,8 +68,8 @@ func (a *API) records(ctx context.Context, call *Call[wire.ListRequest, None], k
 		return wire.List[catalog.Record]{}, problem.Invalid("names", "must have at most %d names; ask for the rest in another call", wire.MaxListNames)
 	}
 	records := make([]catalog.Record, len(request.Names))
-	err := inParallel(request.Names, func(i int, name string) (err error) {
-		if records[i], err = a.Engine.Describe(ctx, catalog.Ref{Project: call.Project, Kind: kind, Name: name}); IsMissing(err) {
+	err := fan.Each(ctx, len(records), func(i int) (err error) {
+		if records[i], err = a.Engine.Describe(ctx, catalog.Ref{Project: call.Project, Kind: kind, Name: request.Names[i]}); IsMissing(err) {
 			return nil
 		}
 		return err
@@ -82,7 +80,7 @@ func (a *API) records(ctx context.Context, call *Call[wire.ListRequest, None], k
 // ListWhere lists the destinations that keep accepts. Its pages are full and its
 // cursors name only what it returned, so they tell nothing of the others.
 func (s Services) ListWhere(ctx context.Context, selection catalog.Selection, paging wire.Paging, keep func(catalog.Record) bool) (list wire.List[catalog.Record], err error) {
-	limit, err := PageSize(paging)
+	limit, err := catalog.PageLimit(paging)
 	if err != nil {
 		return list, err
 	}
@@ -110,13 +108,4 @@ func listed(caller auth.Caller, records wire.List[catalog.Record]) wire.List[wir
 		list.Items[i].Destination = shownTo(caller, record.Destination)
 	}
 	return list
-}
-
-func inParallel[T any](items []T, read func(int, T) error) error {
-	var group errgroup.Group
-	group.SetLimit(parallelReads)
-	for i, item := range items {
-		group.Go(func() error { return read(i, item) })
-	}
-	return group.Wait()
 }

@@ -4,21 +4,14 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
-// PageSize is how many items a listing should hold.
-func PageSize(paging wire.Paging) (int, error) {
-	if paging.Limit < 0 || paging.Limit > wire.MaxListLimit {
-		return 0, problem.Invalid("limit", "must be 1 to %d", wire.MaxListLimit)
-	}
-	return cmp.Or(paging.Limit, 100), nil
-}
-
 // pageOf pages a short list that is read whole.
 func pageOf[T any](all []T, paging wire.Paging) (wire.List[T], error) {
-	limit, err := PageSize(paging)
+	limit, err := catalog.PageLimit(paging)
 	if err != nil {
 		return wire.List[T]{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/sluice/sluice/shared/auth"
+	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -49,7 +50,7 @@ func mountProjects(a *API) {
 }
 
 func (a *API) pageOfProject(ctx context.Context, call *Call[wire.Paging, None]) (project wire.Project, limit int, err error) {
-	if limit, err = PageSize(call.Params); err == nil {
+	if limit, err = catalog.PageLimit(call.Params); err == nil {
 		project, err = a.Engine.Project(ctx, call.Project)
 	}
 	return project, limit, err

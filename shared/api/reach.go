@@ -25,7 +25,7 @@ func (s Services) ReachSettings(ctx context.Context, caller auth.Caller, ref cat
 	if caller.Queues == "" || ref.Kind != wire.Queue {
 		return nil
 	}
-	var given wire.Settings
+	var given wire.Destination
 	if patch != nil {
 		if err := wire.UnmarshalRequest(patch, &given); err != nil {
 			return err
@@ -38,7 +38,7 @@ func (s Services) ReachSettings(ctx context.Context, caller auth.Caller, ref cat
 	if current.Base != "" {
 		current.Children = 1
 	}
-	return caller.Reach(append(childNames(ref, max(current.Children, given.Children)), routedTo(ref, given)...)...)
+	return caller.Reach(append(childNames(ref, max(current.Children, given.Children)), routedTo(ref, given.Settings)...)...)
 }
 
 func childNames(base catalog.Ref, children int) []string {
@@ -52,7 +52,7 @@ func childNames(base catalog.Ref, children int) []string {
 // routedTo leaves out a queue's own dead-letter queue, which it has without asking.
 func routedTo(ref catalog.Ref, settings wire.Settings) []string {
 	var names []string
-	if settings.DeadLetterQueue != ref.Name+".dead" {
+	if settings.DeadLetterQueue != ref.DeadLetters().Name {
 		names = append(names, settings.DeadLetterQueue)
 	}
 	for _, route := range settings.OnExpire {

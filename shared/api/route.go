@@ -4,6 +4,7 @@ import (
 	"context"
 	"mime"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strings"
 
@@ -133,6 +134,10 @@ func (a *API) scope(x *edge.Exchange, route Route, request huma.Context) (Scope,
 	caller, err := a.authenticate(x)
 	if err != nil {
 		return Scope{}, err
+	}
+	// Huma would skip a malformed parameter, and so run a request without its filter.
+	if _, err := url.ParseQuery(x.Request.URL.RawQuery); err != nil {
+		return Scope{}, problem.New(problem.InvalidRequest, "the query string is malformed; percent-encode its values")
 	}
 	scope := Scope{Caller: caller, Project: request.Param("project"), Status: http.StatusOK, api: a}
 	if !strings.HasPrefix(route.Path, ProjectPath) {

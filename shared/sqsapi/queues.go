@@ -156,8 +156,9 @@ type listReply struct {
 	NextToken string   `json:",omitempty" xml:",omitempty"`
 }
 
+// listQueues leaves out the dead-letter queues that made themselves, which no SQS client expects.
 func (c *call) listQueues(ctx context.Context, request listRequest) (listReply, error) {
-	return c.list(ctx, c.ref("", request.QueueNamePrefix), request.paging, func(catalog.Record) bool { return true })
+	return c.list(ctx, c.ref("", request.QueueNamePrefix), request.paging, func(record catalog.Record) bool { return record.DeadLetterOf == "" })
 }
 
 type sourcesRequest struct {

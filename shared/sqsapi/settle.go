@@ -120,7 +120,9 @@ func (c *call) changeVisibilityBatch(ctx context.Context, request visibilityBatc
 			return visibilityBatchReply{}, err
 		}
 		for n, i := range byTimeout[seconds] {
-			refused[i] = refusals[n]
+			if refusals[n] != nil { // Unlike the single call, a batch gives one code whatever is wrong with a handle.
+				refused[i] = invalidReceipt.new("The receipt handle is invalid, or its message is no longer in flight.")
+			}
 		}
 	}
 	var reply deleteBatchReply

@@ -102,9 +102,12 @@ func UnmarshalRequest(data []byte, into any) error {
 	if !utf8.Valid(data) {
 		return problem.New(problem.InvalidRequest, "the request is not valid UTF-8; send bytes as base64 in data")
 	}
-	err := json.Unmarshal(data, into, Lenient, json.RejectUnknownMembers(true))
+	err := json.Unmarshal(data, into, Lenient, json.RejectUnknownMembers(true), boundedBatch)
 	if err == nil {
 		return nil
+	}
+	if refusal, ok := problem.As(err); ok {
+		return refusal
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return problem.New(problem.InvalidRequest, "the request is not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
@@ -119,6 +122,14 @@ func UnmarshalRequest(data []byte, into any) error {
 	}
 	return problem.Invalid(field, "must be %s", describeType(semantic.GoType))
 }
+
+// boundedBatch stops at the first message too many: 4 MiB of {} would decode into 200 MB.
+var boundedBatch = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *Outgoing) error {
+	if kind, read := decoder.StackIndex(decoder.StackDepth()); kind == '[' && read >= MaxBatch {
+		return problem.Invalid("messages", "must have at most %d messages; split the batch", MaxBatch)
+	}
+	return errors.ErrUnsupported // Decode it as usual.
+}))
 
 func fieldPath(pointer jsontext.Pointer) string {
 	var path strings.Builder

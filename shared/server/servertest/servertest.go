@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/server"
+	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/table/memory"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -114,4 +115,20 @@ func (a Answer) Refused(t testing.TB, code problem.Code) problem.Error {
 	require.Equal(t, code.Status(), a.Status)
 	require.Equal(t, a.Status, refusal.Status)
 	return refusal
+}
+
+// Contents returns every row of the server's table, to show that a request changed nothing.
+func (s *Server) Contents(t testing.TB) map[table.Key]table.Item {
+	t.Helper()
+	contents := map[table.Key]table.Item{}
+	for cursor := (table.Cursor{}); ; {
+		page, err := s.Table.Scan(t.Context(), cursor, 0)
+		require.NoError(t, err)
+		for _, row := range page.Rows {
+			contents[row.Key] = row.Item
+		}
+		if cursor = page.Next; cursor.IsZero() {
+			return contents
+		}
+	}
 }

@@ -24,7 +24,7 @@ type Status string
 const (
 	Running   Status = "RUNNING"
 	Completed Status = "COMPLETED"
-	Cancelled Status = "CANCELLED" //nolint:misspell // SQS spells it so.
+	Cancelled Status = "CANCELLED"
 	Failed    Status = "FAILED"
 )
 

@@ -1,0 +1,82 @@
+package sqsapi_test
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/server"
+	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/table/tabletest"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+var record = `{"id":1,"lines":[` + strings.Repeat(`{"sku":"A-1000","quantity":2},`, 33) + `null]}`
+
+// BenchmarkCycle sends, receives and deletes 1 KB records through each API's own Go client.
+func BenchmarkCycle(b *testing.B) {
+	for _, store := range []struct {
+		name  string
+		fresh func(testing.TB) table.Table
+	}{{"embedded", tabletest.Bolt}, {"dynalite", tabletest.Dynamo}} {
+		for _, size := range []int{1, 10} {
+			for _, api := range []struct {
+				name  string
+				cycle func(endpoint, int) func() error
+			}{{"native", nativeCycle}, {"sqs", sqsCycle}} {
+				b.Run(fmt.Sprintf("%s/batch=%d/%s", store.name, size, api.name), func(b *testing.B) {
+					cycle := api.cycle(startWith(b, server.Options{Table: store.fresh(b)}), size)
+					for b.Loop() {
+						require.NoError(b, cycle())
+					}
+					b.ReportMetric(float64(b.N*size)/b.Elapsed().Seconds(), "messages/s")
+				})
+			}
+		}
+	}
+}
+
+func nativeCycle(e endpoint, size int) func() error {
+	e.create("q", nil)
+	ctx, q := e.t.Context(), e.native("q")
+	messages := slices.Repeat([]wire.Outgoing{{Body: wire.JSON(record)}}, size)
+	return func() error {
+		if _, err := q.Publish(ctx, messages...); err != nil {
+			return err
+		}
+		leased, err := q.Lease(ctx, wire.LeaseRequest{Max: size})
+		if err != nil {
+			return err
+		}
+		return second(q.Ack(ctx, wire.AckRequest{Receipts: client.Receipts(leased.Messages)}))
+	}
+}
+
+func sqsCycle(e endpoint, size int) func() error {
+	ctx, q := e.t.Context(), e.create("q", nil)
+	send := &sqs.SendMessageBatchInput{QueueUrl: q}
+	for i := range size {
+		send.Entries = append(send.Entries, types.SendMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), MessageBody: &record})
+	}
+	return func() error {
+		if _, err := e.SendMessageBatch(ctx, send); err != nil {
+			return err
+		}
+		received, err := e.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: q, MaxNumberOfMessages: int32(size)})
+		if err != nil {
+			return err
+		}
+		remove := &sqs.DeleteMessageBatchInput{QueueUrl: q}
+		for i, message := range received.Messages {
+			remove.Entries = append(remove.Entries, types.DeleteMessageBatchRequestEntry{Id: send.Entries[i].Id, ReceiptHandle: message.ReceiptHandle})
+		}
+		return second(e.DeleteMessageBatch(ctx, remove))
+	}
+}
