@@ -127,7 +127,7 @@ func (d *demoRun) announce(token string) error {
 		CLI     string `json:"cli"`
 	}{
 		URL: d.url, Key: token, Console: d.url + "/console/signin#key=" + token,
-		Curl: fmt.Sprintf(`curl -H 'Authorization: Bearer %s' -H 'Content-Type: application/json' -d '{"messages":[{"body":{"hello":"curl"}}]}' '%s/v1/projects/default/queues/%s/messages'`,
+		Curl: fmt.Sprintf(`curl -sS -H 'Authorization: Bearer %s' -H 'Content-Type: application/json' -d '{"messages":[{"body":{"hello":"curl"}}]}' '%s/v1/projects/default/queues/%s/messages'`,
 			token, d.url, demo.Orders),
 		CLI: fmt.Sprintf(`SLUICE_URL=%s SLUICE_KEY=%s %s publish %s '{"hello":"cli"}'`, d.url, token, ownCommand(), demo.Orders),
 	}

@@ -38,17 +38,17 @@ func (d *directive) Error() string { return fmt.Sprint(d.cause) }
 
 func (d *directive) Unwrap() error { return d.cause }
 
-// Reject, returned by a handler, dead-letters the message now, with cause as the reason.
+// Reject is for a handler to return. It dead-letters the message now, with cause as the reason.
 func Reject(cause error) error {
 	return &directive{settlement{outcome: wire.OutcomeExpire}, cause}
 }
 
-// RetryAfter, returned by a handler, fails the message and sets the wait in place of the queue's backoff.
+// RetryAfter is for a handler to return. It fails the message and sets the wait in place of the queue's backoff.
 func RetryAfter(wait time.Duration, cause error) error {
 	return &directive{settlement{outcome: wire.OutcomeCancel, seconds: wholeSeconds(wait), timed: true}, cause}
 }
 
-// Postpone, returned by a handler, puts the message back for a while without spending a delivery.
+// Postpone is for a handler to return. It puts the message back for a while without spending a delivery.
 func Postpone(wait time.Duration) error {
 	return &directive{settlement{outcome: wire.OutcomeRelease, seconds: wholeSeconds(wait), timed: true}, errors.New("postponed")}
 }

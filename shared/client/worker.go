@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/clock"
-	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -52,8 +51,6 @@ type WorkerOptions struct {
 	Children   bool
 }
 
-const defaultLease = 70 * time.Second
-
 type worker struct {
 	queue   Queue
 	handler Handler
@@ -74,7 +71,10 @@ type worker struct {
 // pass, such as a revoked key, or for acks that it could not deliver in the end.
 func (q Queue) Work(ctx context.Context, handler Handler, options WorkerOptions) error {
 	w, err := q.newWorker(ctx, handler, options)
-	if err != nil || w == nil {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Stopping is not a failure.
+	}
+	if err != nil {
 		return err
 	}
 	// Calls and handlers outlive ctx, so that shutdown can settle what is held.
@@ -95,6 +95,9 @@ func (q Queue) Work(ctx context.Context, handler Handler, options WorkerOptions)
 	if err = w.fetch(working, handling); err != nil {
 		stopWorking()
 	}
+	if working.Err() != nil {
+		w.releaseQueued() // A last lease may have been answered after the shutdown began.
+	}
 	w.holds.close()
 	handlers.Wait()
 	err = errors.Join(err, w.acker.close())
@@ -103,7 +106,7 @@ func (q Queue) Work(ctx context.Context, handler Handler, options WorkerOptions)
 	return err
 }
 
-// newWorker reads the queue's settings. It returns nil if ctx ends first.
+// newWorker reads the queue's settings.
 func (q Queue) newWorker(ctx context.Context, handler Handler, options WorkerOptions) (*worker, error) {
 	if options.Concurrency < 0 || options.Batch < 0 || options.Batch > wire.MaxBatch || options.Lease < 0 || options.Limit < 0 {
 		return nil, fmt.Errorf("worker options must not be negative, and a batch is at most %d", wire.MaxBatch)
@@ -114,18 +117,14 @@ func (q Queue) newWorker(ctx context.Context, handler Handler, options WorkerOpt
 	w := &worker{queue: q, handler: handler, options: options, clock: q.client.config.Clock}
 
 	settings, err := q.Get(ctx)
-	for ; Temporary(err) && w.pauseAfter(ctx, err); settings, err = q.Get(ctx) {
+	for Temporary(err) && w.pauseAfter(ctx, err) {
+		settings, err = q.Get(ctx)
 	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, nil //nolint:nilerr,nilnil // Stopping is not a failure.
-	case errors.Is(err, problem.Forbidden):
-		settings.Ordered = true // Unknown, and keeping order is right either way.
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	w.ordered, w.atMostOnce = settings.Ordered, settings.Delivery == wire.AtMostOnce
-	w.options.Lease = cmp.Or(options.Lease, time.Duration(settings.LeaseSeconds)*time.Second, defaultLease)
+	w.options.Lease = cmp.Or(options.Lease, time.Duration(settings.LeaseSeconds)*time.Second)
 	w.options.Lease = time.Duration(wholeSeconds(w.options.Lease)) * time.Second
 	lookahead := 2 * options.Batch
 	if w.atMostOnce {
@@ -157,15 +156,19 @@ func (w *worker) shutDownAfter(working, lasting context.Context, stopHandling co
 	case <-lasting.Done():
 		return
 	}
-	if !w.atMostOnce {
-		for _, unstarted := range w.holds.takeQueued() {
-			w.release(unstarted)
-		}
-	}
+	w.releaseQueued()
 	select {
 	case <-w.clock.After(w.options.Grace):
 		stopHandling(ErrShutdown)
 	case <-lasting.Done():
+	}
+}
+
+func (w *worker) releaseQueued() {
+	if !w.atMostOnce {
+		for _, unstarted := range w.holds.takeQueued() {
+			w.release(unstarted)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/cmd/sluice/internal/manifest"
 	"github.com/sluice/sluice/cmd/sluice/internal/output"
 	"github.com/sluice/sluice/shared/client"
 	"github.com/sluice/sluice/shared/wire"
@@ -187,9 +188,5 @@ func describeContents(ctx context.Context, api *client.Client, kind wire.Kind, n
 		}
 		return output.Count(len(subscriptions), "subscriber"), err
 	}
-	status, err := api.Queue(name).FamilyStatus(ctx)
-	if status.Pending == 0 {
-		return "", err
-	}
-	return output.Count(status.Pending, "message"), err
+	return manifest.Contents(ctx, api, name)
 }

@@ -65,7 +65,11 @@ func historyCommand() *cobra.Command {
 func chart(samples []wire.Sample, figure string, terminalWidth int) string {
 	const axisWidth, height = 14, 12
 	from, to := samples[0].At, samples[len(samples)-1].At
-	columns := peaks(samples, figures[figure], max(min(terminalWidth-axisWidth, len(samples)), 1))
+	width := max(terminalWidth-axisWidth, 1)
+	var columns []float64
+	for _, value := range peaks(samples, figures[figure], min(width, len(samples))) {
+		columns = append(columns, slices.Repeat([]float64{value}, max(width/len(samples), 1))...)
+	}
 	peak := slices.MaxFunc(samples, func(a, b wire.Sample) int { return cmp.Compare(figures[figure](a), figures[figure](b)) })
 	const layout = "2 Jan 15:04"
 	top := float64(max(figures[figure](peak), 1))

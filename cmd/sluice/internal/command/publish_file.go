@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/cmd/sluice/internal/output"
 	"github.com/sluice/sluice/cmd/sluice/internal/records"
 	"github.com/sluice/sluice/cmd/sluice/internal/upload"
+	"github.com/sluice/sluice/shared/client"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -23,6 +24,10 @@ const maxParallel = 64
 
 func publishFile(ctx context.Context, c call, o publishOptions) error {
 	if err := o.finishJob(c); err != nil {
+		return err
+	}
+	// The job waits out an outage, but a wrong URL should show at once.
+	if _, err := c.destination().Get(ctx); errors.Is(err, client.ErrUnreachable) {
 		return err
 	}
 	input, err := openInput(c, cmp.Or(o.file, "-"))

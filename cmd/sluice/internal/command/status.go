@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,14 @@ func statusCommand() *cobra.Command {
 			if len(c.args) == 1 {
 				return c.show(statusOf(ctx, c.api, kind, c.args[0], children))
 			}
-			return printList(c, c.api.Destinations(ctx, kind, wire.ListRequest{Status: true}), output.Columns[wire.Listed]{
+			all, err := client.Collect(c.api.Destinations(ctx, kind, wire.ListRequest{Status: true}))
+			if err != nil {
+				return err
+			}
+			if !c.Out.JSON {
+				all = slices.DeleteFunc(all, func(d wire.Listed) bool { return d.DeadLetterOf != "" && d.Status != nil && d.Status.Pending == 0 })
+			}
+			return output.List(c.Out, all, output.Columns[wire.Listed]{
 				Header: statusHeader, Empty: fmt.Sprintf("No %ss. Create one with: sluice %[1]s create NAME", kind),
 				Row: func(d wire.Listed) []any { return statusRow(d.Destination, d.Status) },
 			})

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/cmd/sluice/internal/output"
 	"github.com/sluice/sluice/shared/client"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -196,55 +195,3 @@ func (p *planner) planSubscriptions() {
 	}
 }
 
-// needed returns what the file declares or refers to.
-func (p *planner) needed() map[name]bool {
-	needed := map[name]bool{}
-	for n, declared := range p.destinations {
-		needed[n], needed[name{wire.Queue, p.existing[n].Base}] = true, true
-		for _, target := range targets(declared.settings) {
-			needed[target] = true
-		}
-	}
-	for l := range p.filters {
-		needed[name{wire.Queue, l.queue}] = true
-	}
-	return needed
-}
-
-func (p *planner) undeclared(ctx context.Context) ([]Change, error) {
-	var changes []Change
-	for _, l := range sortedLinks(p.links) {
-		if _, declared := p.filters[l]; !declared {
-			changes = append(changes, Change{Action: Delete, Kind: subscription, Name: l.String(), Loss: "delete the subscription " + l.String(), link: l})
-		}
-	}
-	needed := p.needed()
-	for _, n := range sortedNames(p.existing) {
-		// A child goes with its base, and the dead letters of a queue that stays are kept.
-		d := p.existing[n]
-		owner := name{wire.Queue, cmp.Or(p.existing[name{wire.Queue, d.DeadLetterOf}].Base, d.DeadLetterOf)}
-		if needed[n] || d.Base != "" || d.DeadLetterOf != "" && needed[owner] {
-			continue
-		}
-		holds, err := p.holds(ctx, n)
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, Change{Action: Delete, Kind: string(n.kind), Name: n.name, Loss: fmt.Sprintf("delete the %s %s", n.kind, n.name), Holds: holds})
-	}
-	return changes, nil
-}
-
-func (p *planner) holds(ctx context.Context, n name) (string, error) {
-	if n.kind == wire.Topic {
-		if count := p.outsiders[n.name]; count > 0 {
-			return output.Count(count, "subscriber") + " of other projects", nil
-		}
-		return "", nil
-	}
-	status, err := p.api.Queue(n.name).FamilyStatus(ctx)
-	if status.Pending == 0 {
-		return "", err
-	}
-	return output.Count(status.Pending, "message"), err
-}

@@ -77,7 +77,8 @@ func (j *journal) load() (err error) {
 	}
 	// A line that a crash cut short was never acted on.
 	whole := content[:bytes.LastIndexByte(content, '\n')+1]
-	if len(content) > 0 && !bytes.HasPrefix([]byte(`{"run":`), content[:min(len(content), len(`{"run":`))]) {
+	const start = `{"run":`
+	if n := min(len(content), len(start)); string(content[:n]) != start[:n] {
 		return fmt.Errorf("%s is not a journal", j.path)
 	}
 	for line := range bytes.Lines(whole) {
