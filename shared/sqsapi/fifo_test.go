@@ -93,3 +93,13 @@ func TestARepeatedReceiveAttemptGetsTheSameMessages(t *testing.T) {
 	require.NoError(t, e.remove(q, first[0]))
 	require.Empty(t, attempt("one"))
 }
+
+func TestAReplyHasTheOldestGroupFirst(t *testing.T) {
+	e := start(t)
+	q := e.fifo("q", attributes{"ContentBasedDeduplication": "true"})
+	for _, body := range []string{"z1", "a1", "m1", "z2", "b1", "a2"} {
+		e.sendTo(q, body[:1], body)
+		e.clock.Advance(time.Second)
+	}
+	require.Equal(t, []string{"z1", "z2", "a1", "a2", "m1", "b1"}, bodies(e.receive(q)))
+}

@@ -34,9 +34,6 @@ type urlReply struct {
 func (c *call) createQueue(ctx context.Context, request createRequest) (urlReply, error) {
 	ref := c.ref("", request.QueueName)
 	reply := urlReply{c.url(ref)}
-	if request.QueueName == "" {
-		return reply, missing("QueueName")
-	}
 	q, err := c.openRef(ctx, ref, auth.Inspect)
 	switch {
 	case api.IsMissing(err):

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/sluice/sluice/shared/api"
 	"github.com/sluice/sluice/shared/auth"
@@ -55,6 +56,9 @@ func (c *call) receiveMessage(ctx context.Context, request receiveRequest) (repl
 	if err != nil {
 		return reply, err
 	}
+	if q.Ordered {
+		oldestGroupFirst(messages)
+	}
 	for _, message := range messages {
 		reply.Messages = append(reply.Messages, c.present(q, request, message))
 	}
@@ -86,6 +90,17 @@ func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([
 		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(result.Messages), Outcome: wire.OutcomeExtend, Seconds: &seconds})
 	}
 	return result.Messages, err
+}
+
+// oldestGroupFirst arranges a reply as SQS does, and keeps the order within each group.
+func oldestGroupFirst(messages []wire.Message) {
+	began := map[string]time.Time{}
+	for _, message := range slices.Backward(messages) {
+		began[message.Key] = message.PublishedAt
+	}
+	slices.SortStableFunc(messages, func(a, b wire.Message) int {
+		return cmp.Or(began[a.Key].Compare(began[b.Key]), cmp.Compare(a.Key, b.Key))
+	})
 }
 
 func receipts(messages []wire.Message) []string {

@@ -160,7 +160,7 @@ func (c *call) settle(ctx context.Context, q sqsQueue, ack wire.AckRequest) ([]e
 
 func (c *call) settleSingly(ctx context.Context, q sqsQueue, ack wire.AckRequest) (refusals []error, err error) {
 	if len(ack.Receipts) == 1 {
-		return []error{invalidReceipt.new("The input receipt handle is invalid.")}, nil
+		return []error{invalidReceipt.new("The input receipt handle %.600q is not a valid receipt handle.", ack.Receipts[0])}, nil
 	}
 	for receipt := range slices.Chunk(ack.Receipts, 1) {
 		refusal, err := c.settle(ctx, q, wire.AckRequest{Receipts: receipt, Outcome: ack.Outcome, Seconds: ack.Seconds})
