@@ -3,7 +3,13 @@ RACED := /shared/(table|page|segment|queue|catalog|crypt|client)(/|$$)
 GO_TEST := go run ./shared/table/tabletest/withdynalite go test -shuffle=on -timeout=20m
 GOLANGCI_LINT := .cache/golangci-lint-v2.15.0/golangci-lint
 
-.PHONY: run build test lint bench
+CDK := .cache/cdk/node_modules/.bin/cdk
+# The deployment's settings: see docs/deploy.md.
+CONFIG ?= $(wildcard deploy.json)
+
+export CDK_DISABLE_CLI_TELEMETRY := true
+
+.PHONY: run build test lint bench synth bootstrap deploy destroy smoke localstack
 
 run: build
 	bin/sluice demo
@@ -25,3 +31,26 @@ $(GOLANGCI_LINT):
 bench: build
 	bin/sluice bench
 	go test -run='^$$' -bench=. ./shared/...
+
+synth:
+	rm -rf cdk.out
+	go run ./infra/app $(CONFIG)
+
+bootstrap: synth $(CDK)
+	$(CDK) bootstrap --app cdk.out
+
+deploy: synth $(CDK)
+	$(CDK) deploy --app cdk.out --all
+
+destroy: synth $(CDK)
+	$(CDK) destroy --app cdk.out --all
+
+smoke:
+	go test -count=1 -timeout=30m -v ./localstack -run=TestEndToEnd -deployed
+
+localstack:
+	localstack/deploy
+
+$(CDK): Makefile
+	npm install --prefix .cache/cdk --ignore-scripts --no-audit --no-fund aws-cdk@2.1149.0 aws-cdk-local@3.0.4
+	touch $@

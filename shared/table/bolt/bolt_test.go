@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/bbolt"
 
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/table/bolt"
@@ -200,4 +201,22 @@ func BenchmarkPublish(b *testing.B) {
 			})
 		})
 	}
+}
+
+func TestAFileOfANewerLayoutIsRefusedUntouched(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, open(t, dir).Close())
+	path := filepath.Join(dir, "sluice.db")
+	db, err := bbolt.Open(path, 0o600, nil)
+	require.NoError(t, err)
+	require.NoError(t, db.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte("layout")).SetSequence(2) }))
+	require.NoError(t, db.Close())
+
+	before, err := os.ReadFile(path)
+	require.NoError(t, err)
+	_, err = bolt.Open(dir)
+	require.ErrorIs(t, err, table.ErrNewerFormat)
+	after, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, before, after)
 }
