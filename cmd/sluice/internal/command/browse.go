@@ -78,7 +78,7 @@ func printMessages(c call, messages iter.Seq2[wire.Message, error], limit uint) 
 		Row: func(m wire.Message) []any {
 			state := string(m.State)
 			if m.Dead != nil {
-				state = string(m.Dead.Reason)
+				state, m.Deliveries = string(m.Dead.Reason), m.Dead.Deliveries
 			}
 			return []any{m.ID, state, m.PublishedAt, m.Deliveries, c.Out.Clip(bodyText(m), len(m.ID)+48)}
 		},

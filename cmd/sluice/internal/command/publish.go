@@ -34,7 +34,7 @@ type publishOptions struct {
 var (
 	singleFlags = []string{"text", "data", "dedup-id", "barrier", "idempotency-key"}
 	fileFlags   = []string{
-		"file", "format", "key-field", "dedup-field", "envelope", "delimiter", "header-line", "keep-totals", "encoding",
+		"file", "format", "key-field", "dedup-field", "envelope", "delimiter", "header-line", "all-rows", "encoding",
 		"batch", "parallel", "restart", "journal",
 	}
 )
@@ -92,7 +92,7 @@ func (o *publishOptions) addFileFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.reading.Envelope, "envelope", false, `each record is a whole message, as {"body": ..., "priority": ...}`)
 	flags.StringVar(&o.delimiter, "delimiter", "", "CSV: the `character` between columns, or tab (default: by the file)")
 	flags.IntVar(&o.reading.HeaderLine, "header-line", 0, "CSV: the `line` that has the column names (default: by the file)")
-	flags.BoolVar(&o.reading.KeepTotals, "keep-totals", false, "CSV: publish a last row that starts with Total")
+	flags.BoolVar(&o.reading.AllRows, "all-rows", false, "CSV: publish even rows that look like units or totals")
 	flags.StringVar(&o.reading.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default UTF-8)")
 	flags.IntVar(&o.job.Batch, "batch", wire.MaxBatch, "the most messages in a request")
 	flags.IntVar(&o.job.Parallel, "parallel", 0, "requests at once; 1 keeps the file's order (default 4, or 1 for an ordered queue)")

@@ -194,4 +194,3 @@ func (p *planner) planSubscriptions() {
 		}
 	}
 }
-

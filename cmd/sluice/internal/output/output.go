@@ -7,11 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
-	"slices"
-	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 
 	"github.com/sluice/sluice/shared/wire"
@@ -108,69 +104,6 @@ func (p *Printer) Array(values iter.Seq2[[]byte, error]) error {
 	return p.writeJSON(append(pending, "\n]\n"...))
 }
 
-// Columns say how to show a list as a table.
-type Columns[T any] struct {
-	Header []string
-	Row    func(T) []any
-	// Empty is the remark for a list with nothing in it.
-	Empty string
-}
-
-// List prints items as a JSON array or a table.
-func List[T any](p *Printer, items []T, columns Columns[T]) error {
-	if p.JSON {
-		return p.Value(items)
-	}
-	if len(items) == 0 {
-		p.Note("%s", columns.Empty)
-		return nil
-	}
-	rows := make([][]any, len(items))
-	for i, item := range items {
-		rows[i] = columns.Row(item)
-	}
-	return p.Table(columns.Header, rows)
-}
-
-// Table prints aligned columns; see Render.
-func (p *Printer) Table(header []string, rows [][]any) error {
-	_, err := io.WriteString(p.Stdout, p.Render(header, rows))
-	return err
-}
-
-// Render aligns columns, with numbers to the right.
-func (p *Printer) Render(header []string, rows [][]any) string {
-	writer := table.NewWriter()
-	style := writer.Style()
-	style.Options = table.OptionsNoBordersAndSeparators
-	style.Box.PaddingLeft, style.Box.PaddingRight = "", "  "
-	style.Format.Header = text.FormatDefault
-	writer.SuppressTrailingSpaces()
-	if p.colourful() {
-		style.Color.Header = text.Colors{text.Bold}
-	}
-	if header != nil {
-		titles := make(table.Row, len(header))
-		for i, title := range header {
-			titles[i] = Safe(title)
-		}
-		writer.AppendHeader(titles)
-	}
-	var configs []table.ColumnConfig
-	for _, row := range rows {
-		cells := make(table.Row, len(row))
-		for i, value := range row {
-			cells[i] = p.cell(value)
-			if header != nil && isNumber(value) && !slices.ContainsFunc(configs, func(c table.ColumnConfig) bool { return c.Number == i+1 }) {
-				configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-			}
-		}
-		writer.AppendRow(cells)
-	}
-	writer.SetColumnConfigs(configs)
-	return writer.Render() + "\n"
-}
-
 // Fields prints value as JSON, or else each of its fields on a line.
 func (p *Printer) Fields(value any) error {
 	if p.JSON {
@@ -185,16 +118,4 @@ func (p *Printer) Fields(value any) error {
 		return err
 	}
 	return p.Table(nil, rows)
-}
-
-func (p *Printer) colourful() bool { return IsTerminal(p.Stdout) && os.Getenv("NO_COLOR") == "" }
-
-// Clip shortens text for a cell on a terminal, where taken columns are used by others.
-func (p *Printer) Clip(value string, taken int) string {
-	width, _ := p.Size()
-	if width == 0 {
-		return value
-	}
-	width = max(width-taken, 24)
-	return text.Snip(Safe(strings.ToValidUTF8(value[:min(len(value), 8*width)], "")), width, "…")
 }

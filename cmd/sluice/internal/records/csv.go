@@ -94,7 +94,7 @@ func readCSV(text *bufio.Reader, options *Options, named bool, emit emitFunc) er
 		return err
 	}
 	options.KeyField, options.DedupField = table.spelling(options.KeyField), table.spelling(options.DedupField)
-	return table.readRows(reader, options.KeepTotals, emit)
+	return table.readRows(reader, options.AllRows, emit)
 }
 
 // header has the columns' names; that of a column with none is empty.
@@ -135,13 +135,13 @@ func (h header) spelling(name string) string {
 	return h.cells[i]
 }
 
-func (h header) readRows(reader *csvReader, keepTotals bool, emit emitFunc) error {
+func (h header) readRows(reader *csvReader, allRows bool, emit emitFunc) error {
 	current, err := reader.next()
 	for count := 0; err == nil; count++ {
 		var following row
 		following, err = reader.next()
-		if count > 0 && errors.Is(err, io.EOF) && !keepTotals && totalsLabel.MatchString(current.cells[0]) {
-			return badLine(current.line, "the last row looks like totals, not a record; delete it, or pass --keep-totals")
+		if count > 0 && errors.Is(err, io.EOF) && !allRows && totalsLabel.MatchString(current.cells[0]) {
+			return badLine(current.line, "the last row looks like totals, not a record; delete it, or pass --all-rows")
 		}
 		object, failure := h.object(current)
 		if failure != nil {

@@ -60,6 +60,9 @@ func findLayout(sample []byte, options *Options, named bool) (layout, error) {
 			return layout{}, err
 		}
 	}
+	if !options.AllRows && table.isUnits(at+1) {
+		return layout{}, badLine(table.rows[at+1].line, "the row under the header looks like units, not a record; delete it, or pass --all-rows")
+	}
 	names := table.rows[at]
 	padded := table.delimiter != '\t' && names.used() > 1 &&
 		!slices.ContainsFunc(names.cells[1:names.used()], func(name string) bool { return !strings.HasPrefix(name, " ") })
@@ -150,14 +153,21 @@ func (t reading) gapAfter(i int) bool {
 	return t.rows[i+1].line > t.rows[i].line+1+strings.Count(strings.Join(t.rows[i].cells, ""), "\n")
 }
 
-// labelsNumbers reports whether a row is all text, above a column that is all numbers.
+// isUnits reports whether a row has no first cell, as the rows below have, and labels their numbers.
+func (t reading) isUnits(i int) bool {
+	noFirst := func(r row) bool { return blank(r.cells[0]) }
+	return i+2 < len(t.rows) && noFirst(t.rows[i]) && !slices.ContainsFunc(t.rows[i+1:], noFirst) && t.labelsNumbers(i)
+}
+
+// labelsNumbers reports whether a row has no numbers, and has text above a column that is all numbers.
 func (t reading) labelsNumbers(i int) bool {
-	labels := t.rows[i]
-	if labels.filled() < labels.used() || slices.ContainsFunc(labels.cells, numeric.MatchString) {
+	labels := t.rows[i].cells
+	if slices.ContainsFunc(labels, numeric.MatchString) {
 		return false
 	}
-	for column := range labels.used() {
-		if !slices.ContainsFunc(t.rows[i+1:], func(r row) bool { return column >= len(r.cells) || !numeric.MatchString(r.cells[column]) }) {
+	for column, label := range labels {
+		notNumber := func(r row) bool { return column >= len(r.cells) || !numeric.MatchString(r.cells[column]) }
+		if !blank(label) && !slices.ContainsFunc(t.rows[i+1:], notNumber) {
 			return true
 		}
 	}

@@ -43,8 +43,8 @@ type Options struct {
 	// Delimiter and HeaderLine settle a CSV file that is ambiguous.
 	Delimiter  rune
 	HeaderLine int
-	// KeepTotals publishes a last row that looks like a spreadsheet's totals.
-	KeepTotals bool
+	// AllRows publishes even a first row that looks like units, and a last that looks like totals.
+	AllRows bool
 	// Envelope says that each record is a whole message, {"body": ..., "key": ...}, and not just a body.
 	Envelope bool
 	// KeyField and DedupField name the columns or dotted paths that give key and dedupId.

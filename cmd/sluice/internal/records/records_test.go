@@ -77,7 +77,7 @@ func TestEachFormatIsReadWithoutBeingNamed(t *testing.T) {
 		"a line break in a value":       {text: "a,b\r\n\"x\r\ny\",z\r\n", want: []string{`{"a":"x\ny","b":"z"}`}},
 		"a named encoding":              {"a,b\ncaf\xe9,\x80\n", records.Options{Encoding: "windows-1252"}, []string{`{"a":"café","b":"€"}`}},
 		"a named header":                {"x,,y\n2029,2030,c\n1,2,3\n", records.Options{HeaderLine: 2}, []string{`{"2029":"1","2030":"2","c":"3"}`}},
-		"totals that are wanted":        {"a,b\nx,1\nTotal,1\n", records.Options{KeepTotals: true}, []string{`{"a":"x","b":"1"}`, `{"a":"Total","b":"1"}`}},
+		"totals that are wanted":        {"a,b\nx,1\nTotal,1\n", records.Options{AllRows: true}, []string{`{"a":"x","b":"1"}`, `{"a":"Total","b":"1"}`}},
 		"an empty row before text rows": {text: "a,b\nx,y\n\nz,w\nu,v\n", want: []string{`{"a":"x","b":"y"}`, `{"a":"z","b":"w"}`, `{"a":"u","b":"v"}`}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,6 +123,7 @@ func TestABadRecordIsNamedByLineAfterTheGoodOnes(t *testing.T) {
 		"two possible headers":   {text: "By,Bob\n\nid,n\nx,1\ny,2\n", want: "line 3: this or line 1 could be the header"},
 		"two delimiters":         {text: "a;b,c\nx;y,z\n", want: "say which with --delimiter"},
 		"totals":                 {text: "a,b\nx,1\nTotal,1\n", good: 1, want: "line 3: the last row looks like totals"},
+		"units":                  {text: "a,b\n,kg\nx,1\ny,2\n", want: "line 2: the row under the header looks like units"},
 		"plain text":             {text: "hello\nworld\n", want: "--format lines"},
 		"a workbook":             {text: "PK\x03\x04", want: "save it as CSV"},
 		"a missing key":          {"{\"k\":1}\n{}\n", records.Options{KeyField: "k"}, 1, `line 2: the record has no field "k"`},
