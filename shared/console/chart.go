@@ -63,9 +63,15 @@ func (v *visit) chart(d client.Destination) (chart, error) {
 
 func (m metric) plot(past wire.History, settings wire.Monitor) plot {
 	p := plot{Label: m.Label, Seconds: m.seconds, Threshold: *cmp.Or(m.threshold(settings), &wire.Threshold{})}
-	gap := 3 * max(time.Duration(max(past.StepSeconds, settings.IntervalSeconds))*time.Second, wire.ActivityStep)
+	spacing := func(i int) time.Duration {
+		if i < 1 || i >= len(past.Items) {
+			return 0
+		}
+		return past.Items[i].At.Sub(past.Items[i-1].At)
+	}
 	for i, sample := range past.Items {
-		if i > 0 && sample.At.Sub(past.Items[i-1].At) > gap {
+		// The interval may have been edited since, so a gap is judged by the samples around it.
+		if spacing(i) > 3*max(spacing(i-1), spacing(i+1), wire.ActivityStep, time.Duration(settings.IntervalSeconds)*time.Second) {
 			p.Times, p.Values = append(p.Times, sample.At.Unix()-1), append(p.Values, nil)
 		}
 		value := new(m.value(sample))

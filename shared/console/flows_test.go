@@ -82,7 +82,7 @@ func publishAndBrowse(_ *testing.T, b *browser, _ site) {
 		b.sees(".banner.ok", "Published message")
 	}
 	b.follow(`.tabs [href*=messages]`)
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("body.n >\r"))
+	b.do(chromedp.SendKeys(chromedp.CSS("#filter"), "body.n >\r"))
 	b.sees("#filter-note.error", "column 9")
 	b.fill("filter", "body.n > 2")
 	b.follow("#apply")
@@ -142,6 +142,7 @@ func searchAndClear(t *testing.T, b *browser, s site) {
 	b.sees("table", "Cleared 2")
 	require.EqualValues(t, 1, s.pending(t, "filler-00"))
 
+	b.follow("#everything")
 	b.follow("#next")
 	b.sees("table", "filler-29")
 	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "CHECKOUT"))

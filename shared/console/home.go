@@ -27,9 +27,9 @@ type homePage struct {
 // row is one line of the list. The rows of a base's children follow it.
 type row struct {
 	wire.Summary
-	Link, ID        string
-	Clearable, Fold bool
-	Purge           *wire.PurgeStatus
+	Link, DeadLink, ID string
+	Clearable, Fold    bool
+	Purge              *wire.PurgeStatus
 }
 
 func (v *visit) home() error {
@@ -40,11 +40,14 @@ func (v *visit) home() error {
 	case "local", "shared":
 		query.Scope = show
 	}
+	if cleared := v.Param("cleared"); cleared != "" {
+		query.Kind, query.Names = wire.Queue, strings.Split(cleared, ",")
+	}
 	overview, err := v.api.Overview(v.ctx, query)
 	if err != nil {
 		return err
 	}
-	return v.render("home", "Queues and topics", homePage{overview, query != wire.OverviewQuery{}})
+	return v.render("home", "Queues and topics", homePage{overview, query.Search+string(query.Kind)+query.Scope+query.Cursor != ""})
 }
 
 // Rows lays out a destination and its children.
@@ -52,7 +55,9 @@ func (v *visit) Rows(summary wire.Summary) []row {
 	rows := make([]row, 0, 1+len(summary.Children))
 	for i, member := range append([]wire.Summary{summary}, summary.Children...) {
 		d := member.Destination
-		one := row{Summary: member, Link: v.About(d, "destination"), ID: string(d.Kind) + ":" + d.Name, Fold: i > 0, Purge: v.RecentPurge(member.Status)}
+		one := row{Summary: member, Link: v.About(d, "destination"), DeadLink: v.About(d, "dead"), Fold: i > 0}
+		one.Purge = v.RecentPurge(member.Status)
+		one.ID = fmt.Sprintf("%s-%d-%x", d.Kind, min(i, 1), d.Name) // htmx puts ids in selectors, where a dot would mean a class.
 		one.Clearable = d.Kind == wire.Queue && v.May("manage") && (i == 0 || d.Base != "")
 		rows = append(rows, one)
 	}
@@ -149,8 +154,8 @@ func (v *visit) clear() error {
 		}
 		removed += result.Removed
 	}
-	return v.done(v.URL("", "search", v.Param("search"), "show", v.Param("show")),
-		"Clearing %s from %s.", messages(removed), english.Plural(len(queues), "queue", ""))
+	// In the whole list a queue can move to another page as its level falls.
+	return v.done(v.URL("", "cleared", strings.Join(v.query["queue"], ",")), "Clearing %s from %s.", messages(removed), english.Plural(len(queues), "queue", ""))
 }
 
 func messages(count int64) string {

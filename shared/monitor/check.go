@@ -34,7 +34,7 @@ type gauge struct {
 func gauges(record catalog.Record, sample wire.Sample, failure error) []gauge {
 	connection := fmt.Sprintf("The %s can be read again", record.Kind)
 	if failure != nil {
-		connection = fmt.Sprintf("The %s has been unreadable for %d s (%s)", record.Kind, sample.ConnectionSeconds, explain(failure))
+		connection = fmt.Sprintf("The %s has been unreadable for %s (%s)", record.Kind, seconds(sample.ConnectionSeconds), explain(failure))
 	}
 	settings, known := record.Monitor, failure == nil
 	return slices.DeleteFunc([]gauge{
@@ -42,10 +42,18 @@ func gauges(record catalog.Record, sample wire.Sample, failure error) []gauge {
 		{wire.CauseBacklog, settings.Backlog, sample.Pending, known,
 			"The backlog is " + english.Plural(int(sample.Pending), "message", ""), ""},
 		{wire.CauseAge, settings.AgeSeconds, sample.OldestWaitingSeconds, known,
-			fmt.Sprintf("The age of the oldest waiting message is %d s", sample.OldestWaitingSeconds), " s"},
+			"The age of the oldest waiting message is " + seconds(sample.OldestWaitingSeconds), " s"},
 		{wire.CauseIdle, settings.IdleSeconds, sample.IdleSeconds, known,
-			fmt.Sprintf("Messages have waited %d s with consumers idle", sample.IdleSeconds), " s"},
+			"Messages have waited " + seconds(sample.IdleSeconds) + " with consumers idle", " s"},
 	}, func(g gauge) bool { return g.threshold == nil || *g.threshold == wire.Threshold{} })
+}
+
+// seconds keeps the unit of the settings, and helps with a long time.
+func seconds(count int64) string {
+	if count < 3600 {
+		return fmt.Sprintf("%d s", count)
+	}
+	return fmt.Sprintf("%d s (%.1f h)", count, float64(count)/3600)
 }
 
 func (g gauge) level() wire.Level {

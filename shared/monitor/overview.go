@@ -27,6 +27,8 @@ const (
 type family struct {
 	members []catalog.Record
 	rank    int
+	// counted is true of a dead-letter queue whose figure is on its queue's row, and which has no monitor to report.
+	counted bool
 }
 
 // Overview lists the project's destinations that the caller sees, worst first.
@@ -40,8 +42,8 @@ func (m *Monitor) Overview(ctx context.Context, project string, query wire.Overv
 	if err != nil {
 		return wire.Overview{}, err
 	}
-	families := fold(slices.DeleteFunc(records, func(record catalog.Record) bool { return !sees(record.Destination) }))
-	families = slices.DeleteFunc(families, func(f *family) bool { return !f.fits(query) })
+	records = slices.DeleteFunc(records, func(record catalog.Record) bool { return !sees(record.Destination) })
+	families := slices.DeleteFunc(fold(records), func(f *family) bool { return !f.fits(query) })
 	verdicts, err := m.rank(ctx, families)
 	if err != nil {
 		return wire.Overview{}, err
@@ -78,14 +80,15 @@ func checkOverview(query wire.OverviewQuery) (start int, err error) {
 	return start, nil
 }
 
-// fold relies on a base being listed before its children. A child whose base is hidden stands alone.
+// fold relies on a queue being listed before its children and its dead-letter
+// queue. Where that queue is hidden, they stand alone.
 func fold(records []catalog.Record) []*family {
 	var families []*family
 	byBase := map[catalog.Ref]*family{}
 	for _, record := range records {
 		own := byBase[catalog.Queue(record.Project, record.Base)]
 		if own == nil {
-			own = &family{}
+			own = &family{counted: byBase[catalog.Queue(record.Project, record.DeadLetterOf)] != nil && !record.Monitor.On()}
 			families, byBase[record.Ref] = append(families, own), own
 		}
 		own.members = append(own.members, record)
@@ -95,10 +98,16 @@ func fold(records []catalog.Record) []*family {
 
 func (f *family) fits(query wire.OverviewQuery) bool {
 	search := strings.ToLower(strings.TrimSpace(query.Search))
-	return (query.Scope == "" || f.members[0].Shared == (query.Scope == "shared")) &&
-		slices.ContainsFunc(f.members, func(member catalog.Record) bool {
-			return strings.Contains(strings.ToLower(member.Name), search) || strings.Contains(strings.ToLower(member.Team), search)
-		})
+	if query.Scope != "" && f.members[0].Shared != (query.Scope == "shared") {
+		return false
+	}
+	if search == "" && len(query.Names) == 0 {
+		return !f.counted || query.Scope == "shared"
+	}
+	return slices.ContainsFunc(f.members, func(member catalog.Record) bool {
+		return (len(query.Names) == 0 || slices.Contains(query.Names, member.Name)) &&
+			(strings.Contains(strings.ToLower(member.Name), search) || strings.Contains(strings.ToLower(member.Team), search))
+	})
 }
 
 // rank sorts the families, and returns the verdicts by annex.

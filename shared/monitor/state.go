@@ -41,7 +41,7 @@ func (s *state) judge(record catalog.Record, now time.Time, status wire.Status, 
 	before := *s
 	s.Settings, s.Checks = fingerprint(record.Monitor), map[wire.Cause]check{}
 	sample := s.sample(now, status, failure)
-	level, cause, text, recovery := wire.LevelOK, before.Cause, "All is within its thresholds.", "Its threshold was removed."
+	level, cause, text, recovery := wire.LevelOK, before.Cause, "No threshold is reached.", "Its threshold was removed."
 	if failure != nil {
 		text = fmt.Sprintf("The %s cannot be read: %s.", record.Kind, explain(failure))
 	}

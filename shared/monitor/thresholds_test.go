@@ -194,15 +194,16 @@ func TestTopicsAndChildrenAreMonitored(t *testing.T) {
 	f := newFixture(t, server.Options{})
 	f.put("queues/q", `{"children":2,`+backlogOf10[1:])
 	f.put("topics/t", backlogOf10)
-	f.put("topics/t/subscriptions/q02", `{}`)
-	for range 10 {
-		f.Admin(t, "POST topics/t/messages", `{"messages":[{"body":1}]}`)
-	}
-	f.after(time.Minute)
-	require.Equal(t, wire.LevelWarning, f.status("topics/t").Monitor.Level)
+	f.put("topics/t/subscriptions/q", `{}`)
+	f.Admin(t, "POST topics/t/messages", `{"messages":[{"body":1},{"body":2}]}`)
+	f.publish("q02", 10)
+	require.Equal(t, 4, f.after(time.Minute).Polled)
+	topic := f.status("topics/t")
+	require.Equal(t, &wire.MonitorStatus{Level: wire.LevelOK, Text: "No threshold is reached."}, topic.Monitor)
+	require.InDelta(t, 2.0/60, topic.PublishRate, 0.001)
 	require.Equal(t, wire.LevelOK, f.status("queues/q").Monitor.Level)
 	family, err := f.client.Queue("q").FamilyStatus(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, &wire.MonitorStatus{Level: wire.LevelWarning, Text: "q02: The backlog is 10 messages; the warning threshold is 10."}, family.Monitor)
-	require.InDelta(t, 10.0/60, family.PublishRate, 0.001)
+	require.InDelta(t, 12.0/60, family.PublishRate, 0.001)
 }

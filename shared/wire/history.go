@@ -46,15 +46,17 @@ type Activity struct {
 
 // OverviewQuery narrows an overview.
 type OverviewQuery struct {
-	Search string `query:"search" doc:"Part of a name or team, in any letter case."`
-	Kind   Kind   `query:"kind" doc:"queue or topic."`
-	Scope  string `query:"scope" doc:"local or shared."`
-	Limit  int    `query:"limit" doc:"At most 100; 25 by default."`
-	Cursor string `query:"cursor"`
+	Search string   `query:"search" doc:"Part of a name or team, in any letter case."`
+	Names  []string `query:"names" doc:"Only these, each with its family."`
+	Kind   Kind     `query:"kind" doc:"queue or topic."`
+	Scope  string   `query:"scope" doc:"local or shared."`
+	Limit  int      `query:"limit" doc:"At most 100; 25 by default."`
+	Cursor string   `query:"cursor"`
 }
 
 // Overview is one page of a project's destinations with their figures: the
-// worst monitor level first, then by name.
+// worst monitor level first, then by name. A queue's own dead-letter queue is
+// listed only if it is monitored or searched for.
 type Overview struct {
 	Items    []Summary `json:"items"`
 	Cursor   string    `json:"cursor,omitempty"`

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/history"
+	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -26,7 +28,8 @@ type samplesQuery struct {
 
 type exportQuery struct {
 	Days   int    `query:"days" doc:"How many days back; 7 by default."`
-	Cursor string `query:"cursor" doc:"From the Sluice-Cursor header, which is sent while more than 15,000 rows remain."`
+	Limit  int    `query:"limit" doc:"At most 15,000, the default."`
+	Cursor string `query:"cursor" doc:"From the Sluice-Cursor header, which is sent while more rows remain."`
 }
 
 func (r routes) mountHistory(kind, path string) {
@@ -60,11 +63,14 @@ func (r routes) samples(ctx context.Context, call *api.Call[samplesQuery, api.No
 }
 
 func (r routes) export(ctx context.Context, call *api.Call[exportQuery, api.None]) (api.File, error) {
+	if call.Params.Limit < 0 || call.Params.Limit > csvRows {
+		return api.File{}, problem.Invalid("limit", "must be 1 to %d", csvRows)
+	}
 	record, err := r.Engine.Describe(ctx, call.Ref)
 	if err != nil {
 		return api.File{}, err
 	}
-	page, err := r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, csvRows, call.Params.Cursor)
+	page, err := r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, cmp.Or(call.Params.Limit, csvRows), call.Params.Cursor)
 	if page.Cursor != "" {
 		edge.From(ctx).Header().Set(wire.HeaderCursor, page.Cursor)
 	}
