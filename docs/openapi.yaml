@@ -2039,6 +2039,15 @@ paths:
           schema:
             description: Part of a name or team, in any letter case.
             type: string
+        - description: Only these, each with its family.
+          explode: false
+          in: query
+          name: names
+          schema:
+            description: Only these, each with its family.
+            items:
+              type: string
+            type: array
         - description: queue or topic.
           explode: false
           in: query
@@ -2943,12 +2952,20 @@ paths:
             description: How many days back; 7 by default.
             format: int64
             type: integer
-        - description: From the Sluice-Cursor header, which is sent while more than 15,000 rows remain.
+        - description: At most 15,000, the default.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: At most 15,000, the default.
+            format: int64
+            type: integer
+        - description: From the Sluice-Cursor header, which is sent while more rows remain.
           explode: false
           in: query
           name: cursor
           schema:
-            description: From the Sluice-Cursor header, which is sent while more than 15,000 rows remain.
+            description: From the Sluice-Cursor header, which is sent while more rows remain.
             type: string
       responses:
         "200":
@@ -3772,12 +3789,20 @@ paths:
             description: How many days back; 7 by default.
             format: int64
             type: integer
-        - description: From the Sluice-Cursor header, which is sent while more than 15,000 rows remain.
+        - description: At most 15,000, the default.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: At most 15,000, the default.
+            format: int64
+            type: integer
+        - description: From the Sluice-Cursor header, which is sent while more rows remain.
           explode: false
           in: query
           name: cursor
           schema:
-            description: From the Sluice-Cursor header, which is sent while more than 15,000 rows remain.
+            description: From the Sluice-Cursor header, which is sent while more rows remain.
             type: string
       responses:
         "200":
