@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/history"
 	"github.com/sluice/sluice/shared/monitor/internal/document"
+	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -129,23 +130,7 @@ func addStatus(sum *wire.Status, own wire.Status) {
 	if own.LastConsumedAt.After(sum.LastConsumedAt) {
 		sum.LastConsumedAt, sum.LastMessageID = own.LastConsumedAt, own.LastMessageID
 	}
-	sum.Purge = addPurge(sum.Purge, own.Purge)
-}
-
-// addPurge takes purges that started close together as one of the whole family, and otherwise the later.
-func addPurge(a, b *wire.PurgeStatus) *wire.PurgeStatus {
-	const together = 10 * time.Second
-	switch {
-	case b == nil || a != nil && a.StartedAt.Sub(b.StartedAt) > together:
-		return a
-	case a == nil || b.StartedAt.Sub(a.StartedAt) > together:
-		return b
-	}
-	sum := &wire.PurgeStatus{InProgress: a.InProgress || b.InProgress, Removed: a.Removed + b.Removed, StartedAt: a.StartedAt}
-	if !sum.InProgress {
-		sum.FinishedAt = latest(a.FinishedAt, b.FinishedAt)
-	}
-	return sum
+	sum.Purge = queue.MergePurges(sum.Purge, own.Purge)
 }
 
 func latest(a, b time.Time) time.Time {

@@ -104,11 +104,11 @@ func addCensus(status *wire.Status, c *census, past catalog.Past, now time.Time)
 	if c.oldestIn != nil {
 		status.OldestWaitingSeconds = max(status.OldestWaitingSeconds, now.Sub(c.oldest).Truncate(time.Second).Seconds())
 	}
-	status.Purge = mergePurges(status.Purge, past.Purge)
+	status.Purge = MergePurges(status.Purge, past.Purge)
 }
 
-// mergePurges adds up the members' purges that were one purge of the family, and otherwise keeps the later.
-func mergePurges(a, b *wire.PurgeStatus) *wire.PurgeStatus {
+// MergePurges adds up the members' purges that were one purge of the family, and otherwise keeps the later.
+func MergePurges(a, b *wire.PurgeStatus) *wire.PurgeStatus {
 	const together = 30 * time.Second
 	switch {
 	case a == nil || b != nil && b.StartedAt.Sub(a.StartedAt) > together:
