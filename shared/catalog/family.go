@@ -25,6 +25,9 @@ func childRefs(base Ref, count int) []Ref {
 
 func (r *Record) mostChildren() int { return int(r.item[attrMostKids].Int()) }
 
+// HasHadChild reports whether this incarnation of a base has ever had a child of that number.
+func (r *Record) HasHadChild(number int) bool { return number <= r.mostChildren() }
+
 // Children returns a base's children that exist, draining ones included, in order.
 func (s *Store) Children(ctx context.Context, base *Record) ([]*Record, error) {
 	heads, err := s.ReadAll(ctx, childRefs(base.Ref, base.mostChildren()))

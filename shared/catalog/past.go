@@ -35,6 +35,8 @@ type Ended struct {
 	Incarnation int64     `json:"inc"`
 	At          time.Time `json:"at"`
 	Removed     int64     `json:"removed,omitzero"`
+	// Estimated says that the purge had too many pages to count them all.
+	Estimated bool `json:"estimated,omitzero"`
 	// Counted says that the figures were taken after it ended, and so are final.
 	Counted bool `json:"counted,omitzero"`
 	// Deletion says that its incarnation ended with it.
@@ -93,8 +95,9 @@ func (s *Store) UpdatePast(ctx context.Context, r *Record, edit func(current *Re
 // Ending describes the end of a destination's current generation.
 type Ending struct {
 	Totals
-	Removed  int64
-	Activity page.Activity
+	Removed   int64
+	Estimated bool
+	Activity  page.Activity
 	// Delete ends the destination too.
 	Delete bool
 	// IfUntouched refuses, with ErrTouched, if a lane has got a page or a setting
@@ -142,7 +145,8 @@ func (r *Record) ending(ending Ending, now time.Time) (table.Update, error) {
 	}
 	generation := r.Head.Epoch.Generation
 	past.Ended = append(past.Ended, Ended{
-		Totals: ending.Totals, Generation: generation, Incarnation: r.Incarnation, At: now, Removed: ending.Removed, Deletion: ending.Delete,
+		Totals: ending.Totals, Generation: generation, Incarnation: r.Incarnation, At: now,
+		Removed: ending.Removed, Estimated: ending.Estimated, Deletion: ending.Delete,
 	})
 	if ending.Delete {
 		past = Past{Ended: past.Ended}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -138,11 +139,14 @@ func (s *Store) Apply(ctx context.Context, c *Change) (Applied, error) {
 			p.takeHeld(&update, from, offsets)
 		}
 	}
+	var lease Token
 	for i := range c.added {
 		hold := &c.added[i]
 		hold.ID, hold.Offsets = s.NewToken(), Sorted(hold.Offsets)
 		if hold.State == Leased && hold.Owner == 0 {
-			hold.Owner = hold.ID
+			// One owner for all, so that one ack settles them in one write.
+			lease = cmp.Or(lease, hold.ID)
+			hold.Owner = lease
 		}
 		update.Do(table.Set(hold.general()))
 	}

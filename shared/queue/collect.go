@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
@@ -32,7 +31,7 @@ type collecting struct {
 	*maintaining
 	cutoff time.Time
 	// heads were read after the rows that they are used for.
-	heads sync.Map
+	heads memo[catalog.Ref, *catalog.Record]
 }
 
 func (m *maintaining) collect(ctx context.Context) error {
@@ -111,8 +110,7 @@ func (c *collecting) page(ctx context.Context, address page.Address, item table.
 }
 
 func (c *collecting) head(ctx context.Context, ref catalog.Ref) (*catalog.Record, error) {
-	load, _ := c.heads.LoadOrStore(ref, sync.OnceValues(func() (*catalog.Record, error) { return c.catalog.Read(ctx, ref) }))
-	return load.(func() (*catalog.Record, error))()
+	return c.heads.get(ref, func() (*catalog.Record, error) { return c.catalog.Read(ctx, ref) })
 }
 
 // deleted reports whether annex names an incarnation that has ended.

@@ -153,11 +153,7 @@ func (m *maintaining) eraseGeneration(ctx context.Context, dest *catalog.Record,
 		return false, err
 	}
 	if !ended.Counted && !ended.Deletion {
-		counted, err := m.census(ctx, dest, head, recountPages)
-		if err == nil {
-			_, err = m.catalog.Recount(ctx, dest, ended.Generation, counted.totals(), counted.pending())
-		}
-		if err != nil {
+		if err := m.recount(ctx, dest, head, ended); err != nil {
 			return false, err
 		}
 	}
@@ -183,6 +179,21 @@ func (m *maintaining) eraseGeneration(ctx context.Context, dest *catalog.Record,
 		}
 	}
 	return false, nil
+}
+
+// recount adds what was published while a purge was counting, or makes up for its estimate.
+func (m *maintaining) recount(ctx context.Context, dest *catalog.Record, head page.Head, ended catalog.Ended) error {
+	counted, err := m.census(ctx, dest, head, recountPages)
+	if err != nil {
+		return err
+	}
+	totals, removed := counted.totals(), counted.pending()
+	if !ended.Estimated {
+		// An ack that was answered "gone" may have changed a purged page all the same.
+		totals.Consumed, removed = ended.Consumed, ended.Removed+max(totals.Published-ended.Published, 0)
+	}
+	_, err = m.catalog.Recount(ctx, dest, ended.Generation, totals, removed)
+	return err
 }
 
 func (m *maintaining) eraseKeyed(ctx context.Context, partition string) (bool, error) {

@@ -38,7 +38,7 @@ type maintaining struct {
 	failures                   []error
 	// unfinished are the destinations that had more to do than their first turn allowed.
 	unfinished []catalog.Ref
-	projects   sync.Map
+	projects   memo[string, wire.Project]
 }
 
 // Maintain does the scheduled work: it dead-letters what nobody polls for,
@@ -142,32 +142,51 @@ func (m *maintaining) turn(ctx context.Context, dest *catalog.Record) (more bool
 }
 
 // repair finishes edits that were cut short.
-func (m *maintaining) repair(ctx context.Context, dest *catalog.Record) (bool, error) {
-	if _, err := m.catalog.SyncFamily(ctx, dest); err != nil {
-		return false, err
-	}
-	load, _ := m.projects.LoadOrStore(dest.Project, sync.OnceValues(func() (wire.Project, error) { return m.catalog.Project(ctx, dest.Project) }))
-	project, err := load.(func() (wire.Project, error))()
+func (m *maintaining) repair(ctx context.Context, dest *catalog.Record) (more bool, err error) {
+	project, err := m.projects.get(dest.Project, func() (wire.Project, error) { return m.catalog.Project(ctx, dest.Project) })
 	if err == nil {
 		err = m.catalog.ApplyLimit(ctx, dest, project)
 	}
 	if err != nil && !errors.Is(err, problem.ProjectNotFound) {
 		return false, err
 	}
-	if dest.Child == 0 {
-		return false, nil
-	}
-	// A child can outlive its base only by a race with the base's deletion.
-	if base, err := m.catalog.Read(ctx, dest.Family()); err != nil || !base.Live() {
-		if err == nil {
+	if dest.Child > 0 {
+		// A child can outlive its base only by a race with the base's deletion.
+		base, err := m.catalog.Read(ctx, dest.Family())
+		if err == nil && (!base.Live() || !base.HasHadChild(dest.Child)) {
 			_, err = m.deleteIfEmpty(ctx, dest)
 		}
 		return false, err
 	}
-	if !dest.Draining {
-		return false, nil
+	children, err := m.catalog.SyncFamily(ctx, dest)
+	for i := 0; err == nil && i < len(children) && !outOfTime(ctx); i++ {
+		if children[i].Draining {
+			var unfinished bool
+			unfinished, err = m.drain(ctx, children[i].Ref)
+			more = more || unfinished
+		}
 	}
-	return m.drain(ctx, dest.Ref)
+	return more, err
+}
+
+// memo loads each value once, however many ask at a time.
+type memo[K comparable, V any] struct {
+	mu      sync.Mutex
+	loaders map[K]func() (V, error)
+}
+
+func (m *memo[K, V]) get(key K, load func() (V, error)) (V, error) {
+	m.mu.Lock()
+	if m.loaders == nil {
+		m.loaders = map[K]func() (V, error){}
+	}
+	loader, known := m.loaders[key]
+	if !known {
+		loader = sync.OnceValues(load)
+		m.loaders[key] = loader
+	}
+	m.mu.Unlock()
+	return loader()
 }
 
 func (m *maintaining) eraseExpired(ctx context.Context) error {

@@ -235,7 +235,7 @@ func (l *leasing) hand(ctx context.Context, dest *catalog.Record, got *taken, ho
 				m.Receipt, m.LeasedUntil, m.Body = signer.sign(encoded, grants[j].offset), hold.Due, l.projection.Apply(m.Body)
 			}
 		}
-		got.holds = append(got.holds, heldAt{got.ledger.Root(), hold.Owner})
+		got.holds = []heldAt{{got.ledger.Root(), hold.Owner}}
 	}
 	got.messages = make([]wire.Message, 0, len(grants))
 	for _, g := range grants {

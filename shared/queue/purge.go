@@ -70,5 +70,7 @@ func (e *Engine) purge(ctx context.Context, dest *catalog.Record, key string) (w
 		}
 	}
 	e.hints.forget(dest.Ref)
-	return plan.PurgeResult, e.catalog.End(ctx, dest, catalog.Ending{Totals: counted.totals(), Removed: counted.pending(), Activity: counted.activity})
+	return plan.PurgeResult, e.catalog.End(ctx, dest, catalog.Ending{
+		Totals: counted.totals(), Removed: counted.pending(), Estimated: !counted.exact, Activity: counted.activity,
+	})
 }
