@@ -40,6 +40,7 @@ linters:
       require-specific: true
     testifylint:
       disable:
+        - require-error # it does not know that WaitGroup.Go starts a goroutine
         - float-compare # capacity units and counts are exact
     depguard:
       rules:
@@ -83,6 +84,8 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - path: shared/problem/ # problem.QueueFull reads better than problem.ErrQueueFull
+        linters: [errname]
       - path: _test\.go
         linters: [funlen, gocognit]
 

@@ -109,4 +109,3 @@ func (s *Store) Flush(ctx context.Context, p *Page) (*Page, error) {
 	})
 	return result.now, err
 }
-

@@ -71,7 +71,7 @@ type presenter struct {
 }
 
 func presenterOf(root *page.Page) presenter {
-	return presenter{root.Address.String(), int(root.Lane.Priority)}
+	return presenter{root.String(), int(root.Lane.Priority)}
 }
 
 func (p presenter) present(m *segment.Message, offset, deliveries int) wire.Message {

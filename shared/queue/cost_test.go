@@ -25,7 +25,8 @@ func records(random *rand.Rand, count int) []wire.Outgoing {
 		for len(body) < 960 {
 			body = fmt.Appendf(body, `{"sku":"SKU-%d","quantity":%d,"note":"%s %s"},`, random.IntN(5000), random.IntN(9), words[random.IntN(len(words))], words[random.IntN(len(words))])
 		}
-		messages[i].Body = append(body[:len(body)-1], "]}"...)
+		body = append(body[:len(body)-1], "]}"...)
+		messages[i].Body = body
 	}
 	return messages
 }

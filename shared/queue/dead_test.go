@@ -15,8 +15,8 @@ import (
 
 func TestADeadLetterSaysWhereItCameFromAndWhy(t *testing.T) {
 	onBothTables(t, `{"maxDeliveries": 2}`, func(t *testing.T, q subject) {
-		sent := wire.Outgoing{Body: text("a").Body, Attributes: map[string]string{"x": "y"}, Key: "k", Priority: new(4)}
-		id := q.publish(sent)[0]
+		sent := wire.Outgoing{Body: text("a").Body, Attributes: map[string]string{"x": "y"}, Key: "k"}
+		id := q.put(`{"priority": "4"}`).publish(sent)[0]
 		q.ackWith(wire.AckRequest{Outcome: wire.OutcomeCancel, Reason: "timeout"}, q.lease(1)...)
 		q.wait(1)
 		q.lease(1)
@@ -28,7 +28,8 @@ func TestADeadLetterSaysWhereItCameFromAndWhy(t *testing.T) {
 		require.Equal(t, &wire.Dead{
 			Reason: wire.MaxDeliveries, Detail: "timeout", Queue: "q", ID: id, Deliveries: 2, PublishedAt: start, At: start.Add(71 * time.Second),
 		}, got.Dead)
-		require.Equal(t, sent, wire.Outgoing{Body: got.Body, Attributes: got.Attributes, Key: got.Key, Priority: &got.Priority})
+		require.Equal(t, sent, asSent(got))
+		require.Equal(t, 4, got.Priority)
 		_, err := q.engine.Ack(q.ctx, q.dead().ref, wire.AckRequest{Receipts: []string{got.Receipt}, Outcome: wire.OutcomeExpire})
 		require.ErrorIs(t, err, problem.Conflict)
 	})

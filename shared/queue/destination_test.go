@@ -167,7 +167,7 @@ func TestNoCopyOfAnEncryptedMessageIsPlain(t *testing.T) {
 		copies := plain.cold().lease(9)
 		require.Len(t, copies, 4)
 		for _, m := range copies {
-			require.Equal(t, secret, wire.Outgoing{Body: m.Body, Attributes: m.Attributes, Key: m.Key})
+			require.Equal(t, secret, asSent(m))
 		}
 	})
 }

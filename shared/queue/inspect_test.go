@@ -64,10 +64,11 @@ func TestViewsGroupAndCanBeSaved(t *testing.T) {
 		for _, request := range []wire.ViewRequest{{View: view}, {Name: "by-tenant"}} {
 			result, err := q.engine.View(q.ctx, q.ref, request)
 			require.NoError(t, err)
-			encoded, err := wire.Marshal(result)
-			require.NoError(t, err)
-			require.Equal(t, `{"groups":[{"key":["a"],"count":2,"sum":[9007199254740995],"min":[2],"max":[9007199254740993]},`+
-				`{"key":["b"],"count":1,"sum":[5],"min":[5],"max":[5]}]}`, string(encoded)) //nolint:testifylint // JSONEq rounds large integers
+			one := func(value string) []wire.JSON { return []wire.JSON{wire.JSON(value)} }
+			require.Equal(t, wire.ViewResult{Groups: []wire.Group{
+				{Key: one(`"a"`), Count: 2, Sum: one("9007199254740995"), Min: one("2"), Max: one("9007199254740993")},
+				{Key: one(`"b"`), Count: 1, Sum: one("5"), Min: one("5"), Max: one("5")},
+			}}, result)
 		}
 		saved, err := q.engine.SavedViews(q.ctx, q.ref)
 		require.NoError(t, err)
@@ -99,7 +100,7 @@ func TestReplayReturnsWhatWasAcked(t *testing.T) {
 		leased := q.lease(5)
 		q.done(leased[0], leased[1], leased[3])
 		q.settle(wire.OutcomeExpire, nil, leased[2])
-		at := func(seconds time.Duration) string { return start.Add(seconds * time.Second).Format(time.RFC3339) }
+		at := func(seconds int) string { return start.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339) }
 		require.Equal(t, []string{"0", "1", "3"}, q.replay(wire.ReplayRequest{}))
 		require.Equal(t, []string{"1", "3"}, q.replay(wire.ReplayRequest{From: at(10)}))
 		require.Equal(t, []string{"1"}, q.replay(wire.ReplayRequest{From: ids[1], To: at(29)}))

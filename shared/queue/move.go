@@ -114,7 +114,7 @@ func (e *Engine) finishMove(ctx context.Context, dest *catalog.Record, root, led
 		}
 	}
 	// The time is from before the hold was seen, so a mover that was frozen since cannot publish twice.
-	p := publication{Engine: e, dest: dest, key: "move/" + root.Address.String() + "/" + hold.ID.String(), began: hold.Due.Add(-moveGrace), copied: true, owed: true}
+	p := publication{Engine: e, dest: dest, key: "move/" + root.String() + "/" + hold.ID.String(), began: hold.Due.Add(-moveGrace), copied: true, owed: true}
 	moved := hold.Offsets
 	if hold.Move.Target != "" {
 		if moved, err = e.copyMoving(ctx, p, root, hold); err != nil {

@@ -135,7 +135,7 @@ func (l *leasing) choose(ctx context.Context, p pick, change *page.Change, got *
 	reader := bodyReader{engine: l.Engine, dest: p.dest, root: p.root, offsets: offsets, caching: segment.Cached, ahead: p.left.count}
 	chooser := chooser{leasing: l, pick: p, change: change, got: got, until: l.leaseEnd(p.dest), presenter: presenterOf(p.root)}
 	for i, o := range p.offers {
-		if got.next = o.offset; chooser.pick.left.count == 0 {
+		if got.next = o.offset; chooser.left.count == 0 {
 			break
 		}
 		var body *segment.Message
@@ -187,7 +187,7 @@ func (c *chooser) consider(ctx context.Context, o offer, body *segment.Message, 
 		}
 	}
 	weight := body.Weight()
-	if c.got.heavy = !c.pick.left.fits(weight); c.got.heavy {
+	if c.got.heavy = !c.left.fits(weight); c.got.heavy {
 		return false, nil
 	}
 	terms := o.terms(page.Leased, c.until)
@@ -195,7 +195,7 @@ func (c *chooser) consider(ctx context.Context, o offer, body *segment.Message, 
 	if message.Deliveries++; !c.assign(o, terms) {
 		return false, nil
 	}
-	c.pick.left.spend(weight)
+	c.left.spend(weight)
 	c.grants = append(c.grants, granted{o.offset, weight, message})
 	return true, nil
 }

@@ -33,7 +33,7 @@ func TestMessagesComeBackAsTheyWerePublished(t *testing.T) {
 		got := q.cold().lease(10)
 		require.Len(t, got, len(sent))
 		for i, m := range got {
-			require.Equal(t, sent[i], wire.Outgoing{Body: m.Body, Data: m.Data, Attributes: m.Attributes, Key: m.Key, Extra: m.Extra})
+			require.Equal(t, sent[i], asSent(m))
 			require.Equal(t, ids[i], m.ID)
 			require.Equal(t, 1, m.Deliveries)
 			require.Equal(t, start, m.PublishedAt)
