@@ -19,7 +19,7 @@ const (
 // hold is a leased message that is not settled yet.
 type hold struct {
 	message wire.Message
-	ctx     context.Context //nolint:containedctx // It is the handler's, and ends with the lease.
+	ctx     context.Context // the handler's, which ends with the lease
 	cancel  context.CancelCauseFunc
 	// renewed belongs to keepLeases once the hold is shared.
 	renewed time.Time

@@ -20,6 +20,7 @@ queues:
     deadLetterQueue: failures
   billing01: {team: night}
   failures:
+  failures.dead:
 topics:
   orders.eu:
     replaySeconds: 60
@@ -38,7 +39,7 @@ func TestApplyMakesTheProjectMatchAndThenHasNothingToDo(t *testing.T) {
 			s.ok("project create", project)
 			require.Contains(t, s.piping(declared).ok("apply -f - --dry-run"), "+ create queue billing\n    children: 2\n")
 			require.Empty(t, decode[[]wire.Listed](s, "queue list"))
-			require.Contains(t, s.piping(declared).ok("apply -f -"), "Applied 6 changes.")
+			require.Contains(t, s.piping(declared).ok("apply -f -"), "Applied 7 changes.")
 			windows := "\ufeff" + strings.ReplaceAll(declared, "\n", "\r\n")
 			require.Equal(t, "Nothing to change.\n", s.piping(windows).ok("apply -f - --prune"))
 

@@ -168,6 +168,9 @@ func openInput(c call, name string) (io.ReadCloser, error) {
 	if name == "-" {
 		return io.NopCloser(c.Stdin()), nil
 	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file", name)
+	}
 	return os.Open(name)
 }
 

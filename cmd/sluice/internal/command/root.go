@@ -27,7 +27,7 @@ func Root(servers ...*cobra.Command) *cobra.Command {
 
 SLUICE_URL, SLUICE_KEY and SLUICE_PROJECT choose the deployment. Without them,
 commands reach the server that sluice serve or sluice demo started here.`,
-		Example: `  sluice serve &
+		Example: `  sluice serve    # in a terminal of its own
   sluice queue create orders
   sluice publish orders '{"id": 1}'
   sluice work orders -- cat`,

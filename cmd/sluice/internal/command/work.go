@@ -127,7 +127,7 @@ func (r *runner) execute(ctx context.Context, message wire.Message) error {
 		defer cancel()
 	}
 	var stderr tail
-	process := exec.CommandContext(ctx, r.argv[0], r.argv[1:]...) //nolint:gosec // Running the user's command is the job.
+	process := exec.CommandContext(ctx, r.argv[0], r.argv[1:]...)
 	process.Stdin = io.MultiReader(bytes.NewReader(message.Body), bytes.NewReader(message.Data))
 	process.Stdout, process.Stderr = r.stdout, io.MultiWriter(r.notes.Stderr, &stderr)
 	process.Env, process.WaitDelay = append(os.Environ(), r.variables(message)...), killDelay

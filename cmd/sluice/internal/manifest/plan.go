@@ -3,12 +3,14 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -51,7 +53,12 @@ func (c Change) Apply(ctx context.Context, api *client.Client, force bool) (err 
 	case c.Action == Delete:
 		err = destination.Delete(ctx, force)
 	default:
-		_, err = destination.Put(ctx, c.patch)
+		// A child or a dead-letter queue exists once its queue does.
+		if _, err = destination.Put(ctx, c.patch); errors.Is(err, problem.NameTaken) && len(c.patch) == 0 {
+			if _, missing := destination.Get(ctx); missing == nil {
+				return nil
+			}
+		}
 	}
 	if err == nil || c.Action == Delete && client.Missing(err) {
 		return nil

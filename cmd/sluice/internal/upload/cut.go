@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/cmd/sluice/internal/records"
@@ -17,7 +18,7 @@ const (
 	// linger is how long a record of a live stream waits for more.
 	linger = 100 * time.Millisecond
 	// readAhead is how many records are parsed before they are wanted. Each may have 1 MiB.
-	readAhead = 32
+	readAhead = 16
 )
 
 // batch is consecutive records.
@@ -35,9 +36,16 @@ func (b batch) span() Span {
 
 // entry describes the batch for the journal. The digest covers the whole request.
 func (b batch) entry(spread bool) (entry, error) {
-	request, err := wire.Marshal(wire.PublishRequest{Messages: b.messages, Spread: spread})
-	digest := sha256.Sum256(request)
-	return entry{First: b.first, Count: len(b.messages), Digest: hex.EncodeToString(digest[:16])}, err
+	// Bodies are hashed in place, as a copy of the request would double the memory in use.
+	digest, bodiless := sha256.New(), slices.Clone(b.messages)
+	for i := range bodiless {
+		digest.Write(bodiless[i].Body)
+		digest.Write([]byte{0})
+		bodiless[i].Body = nil
+	}
+	rest, err := wire.Marshal(wire.PublishRequest{Messages: bodiless, Spread: spread})
+	digest.Write(rest)
+	return entry{First: b.first, Count: len(b.messages), Digest: hex.EncodeToString(digest.Sum(nil)[:16])}, err
 }
 
 // cutter deals records into batches.

@@ -74,9 +74,12 @@ func (r *run) pinJournal(settings wire.Destination) {
 		return
 	}
 	pinned := r.journalPath(strconv.FormatInt(settings.CreatedAt.UnixNano(), 10))
-	if err := os.Rename(r.journal.path, pinned); err == nil || errors.Is(err, os.ErrNotExist) {
-		r.journal.path = pinned
+	if _, err := os.Stat(pinned); err != nil {
+		if err := os.Rename(r.journal.path, pinned); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return // Windows renames no open file. The next run will.
+		}
 	}
+	r.journal.path = pinned
 }
 
 func (r *run) journalPath(deployment string) string {

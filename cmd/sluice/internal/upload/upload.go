@@ -75,7 +75,8 @@ func Run(ctx context.Context, job Job) (Report, error) {
 	if err := r.prepare(ctx); err != nil {
 		return Report{}, err
 	}
-	err := r.publish(ctx)
+	// Ctrl-C also kills whatever feeds a pipe, whose end must not then pass for the end of the data.
+	err := cmp.Or(r.publish(ctx), ctx.Err())
 	if err == nil {
 		r.tally.Complete, err = true, r.journal.record(entry{}, stateFinished)
 	}
