@@ -51,11 +51,23 @@ func (s *Store) SyncFamily(ctx context.Context, base *Record) ([]*Record, error)
 	return slices.DeleteFunc(heads, func(head *Record) bool { return !head.Live() || head.Base != base.Name }), err
 }
 
+// revision names a base's settings. The padding makes those of one incarnation compare as text.
+func (r *Record) revision() (incarnation, revision string) {
+	incarnation = fmt.Sprintf("%016x.", r.Incarnation)
+	return incarnation, fmt.Sprintf("%s%016x", incarnation, r.Version)
+}
+
+// Follows reports whether a child, which may be nil, has exactly a base's
+// settings. An edit is answered only once its children have it, so a fresh
+// child vouches for a remembered base.
+func (r *Record) Follows(base *Record) bool {
+	_, revision := base.revision()
+	return r.Live() && r.Base == base.Name && r.item[attrFollows].Text() == revision
+}
+
 func (s *Store) syncChild(ctx context.Context, base *Record, number int, child *Record) (*Record, error) {
 	ref := base.Ref.Child(number)
-	// The padding makes versions of one incarnation compare as text.
-	incarnation := fmt.Sprintf("%016x.", base.Incarnation)
-	follows := fmt.Sprintf("%s%016x", incarnation, base.Version)
+	incarnation, follows := base.revision()
 	for range page.MaxAttempts {
 		edit := &Edit{Before: child}
 		var first []table.Action

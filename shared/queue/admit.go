@@ -13,11 +13,10 @@ import (
 // admit routes a publish and decides every refusal, before anything is stored.
 // Publishes in progress do not see each other, so together they can pass a capacity.
 func (p *publication) admit(ctx context.Context) (routing, error) {
-	children, err := p.loadReceivers(ctx)
-	if err != nil {
+	if err := p.loadReceivers(ctx); err != nil {
 		return routing{}, err
 	}
-	r, err := p.route(p.dest, children)
+	r, err := p.route()
 	if err != nil || p.owed {
 		return r, err
 	}
@@ -28,7 +27,7 @@ func (p *publication) admit(ctx context.Context) (routing, error) {
 	for _, child := range r.Children {
 		shares[child]++
 	}
-	targets := append([]*catalog.Record{p.dest}, children...)
+	targets := append([]*catalog.Record{p.dest}, p.children...)
 	err = fan.Each(ctx, len(targets), func(i int) error {
 		number := uint8(targets[i].Child)
 		if i == 0 {
@@ -42,22 +41,14 @@ func (p *publication) admit(ctx context.Context) (routing, error) {
 	return r, p.admitPastBarrier(ctx, r)
 }
 
-func (p *publication) loadReceivers(ctx context.Context) (children []*catalog.Record, err error) {
-	if p.dest.Kind == wire.Topic {
+func (p *publication) loadReceivers(ctx context.Context) (err error) {
+	switch {
+	case p.dest.Kind == wire.Topic:
 		p.subscribers, err = p.catalog.Subscribers(ctx, p.dest)
-		return nil, err
+	case p.spread && p.dest.Children > 1 && p.children == nil:
+		err = p.loadChildren(ctx)
 	}
-	if !p.spread || p.dest.Children == 1 {
-		return nil, nil
-	}
-	family, err := p.catalog.SyncFamily(ctx, p.dest)
-	p.children, p.firstChild = map[int]*catalog.Record{}, p.hints.of(p.dest.Ref).nextTurn(1<<20, p.random)
-	for _, child := range family {
-		if !child.Draining {
-			p.children[child.Child], children = child, append(children, child)
-		}
-	}
-	return children, err
+	return err
 }
 
 // backlogCount is a queue's backlog at some moment, and what had been published by then.

@@ -85,8 +85,8 @@ func (p *publication) child(ctx context.Context, number int) (*catalog.Record, e
 	if number == 0 {
 		return p.dest, nil
 	}
-	if child := p.children[number]; child != nil {
-		return child, nil
+	if i := slices.IndexFunc(p.children, func(child *catalog.Record) bool { return child.Child == number }); i >= 0 {
+		return p.children[i], nil
 	}
 	child, err := p.catalog.Read(ctx, p.dest.Ref.Child(number))
 	if err != nil || !child.Live() || child.Base != p.dest.Name {

@@ -65,6 +65,7 @@ func orRefusal(err error, refusal *problem.Error) error {
 const shrinkTime = 10 * time.Second
 
 func (e *Engine) followEdit(ctx context.Context, dest *catalog.Record) error {
+	e.hints.forget(dest.Family())
 	e.hints.of(dest.Ref).saw(dest, e.now())
 	e.waiters.wake(dest, wire.MaxBatch)
 	if dest.Child == 0 && dest.DeadLetterQueue == dest.Ref.DeadLetters().Name {

@@ -53,6 +53,10 @@ type hint struct {
 	// contended says that other consumers are taking from the same pages.
 	contended bool
 	backlog   backlogCount
+	// base and children are a whole family, as it was at familyAt.
+	base     *catalog.Record
+	children []*catalog.Record
+	familyAt time.Time
 	// turn is the member of the family that a lease tries first.
 	turn int
 }
@@ -109,6 +113,22 @@ func (h *hint) guess(now time.Time) *catalog.Record {
 		return nil
 	}
 	return h.record
+}
+
+func (h *hint) sawFamily(base *catalog.Record, children []*catalog.Record, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.base, h.children, h.familyAt = base, children, now
+}
+
+// family returns a base and its children if a publish may be dealt by them, or nil.
+func (h *hint) family(now time.Time) (*catalog.Record, []*catalog.Record) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if now.Sub(h.familyAt) > guessLife {
+		return nil, nil
+	}
+	return h.base, h.children
 }
 
 func (h *hint) tail(head page.Head, lane page.Lane) page.Tail {

@@ -48,6 +48,8 @@ type attempt struct {
 	// examined counts a filter's work.
 	examined int
 	backlog  *backlog
+	// turn picks the member of a family to start with.
+	turn int
 }
 
 type heldAt struct {
@@ -156,42 +158,74 @@ func (l *leasing) result(ref catalog.Ref) wire.LeaseResult {
 func (l *leasing) try(ctx context.Context, ref catalog.Ref) error {
 	for range page.MaxAttempts {
 		l.attempt = attempt{at: l.now(), left: allowance{count: cmp.Or(l.request.Max, 1), bytes: replyBytes, first: true}}
-		base, err := l.survey(ctx, ref)
+		first, base, err := l.begin(ctx, ref)
 		if err != nil {
 			return err
 		}
-		if l.filter != nil && base.dest.Ordered {
+		if l.filter != nil && base.Ordered {
 			return problem.Invalid("filter", "cannot be used on an ordered queue, as it would skip a key's earlier messages")
 		}
-		if err := l.limitBacklog(ctx, base.dest); err != nil || l.left.count == 0 {
+		if err := l.limitBacklog(ctx, base); err != nil || l.left.count == 0 {
 			return err
 		}
-		if l.request.Children && base.dest.Children > 1 {
-			err = l.takeFromFamily(ctx, base)
+		if l.request.Children && base.Children > 1 {
+			err = l.takeFromFamily(ctx, base, first)
 		} else {
-			err = l.take(ctx, base)
+			err = l.take(ctx, first)
 		}
 		if !errors.Is(err, errReservationLost) {
-			l.chore(ctx, base.dest, "recording a consumer's backlog", l.backlog.record(ctx, l.holds))
+			l.chore(ctx, base, "recording a consumer's backlog", l.backlog.record(ctx, l.holds))
 			return err
 		}
 	}
 	return errContended
 }
 
+// begin surveys the queue that the attempt starts with, and returns the one that was addressed.
+func (l *leasing) begin(ctx context.Context, ref catalog.Ref) (*survey, *catalog.Record, error) {
+	if l.request.Children {
+		hint := l.hints.of(ref)
+		l.turn = hint.nextTurn(1<<30, l.random)
+		// A backlog is reconciled with the base's generation, which only the base's head shows.
+		if base := hint.last(); base != nil && base.Children > 1 && base.MaxBacklog+l.request.MaxBacklog == 0 {
+			first, err := l.surveyMember(ctx, base, l.turn%(base.Children+1))
+			if err != nil || first != nil && first.dest.Follows(base) {
+				return first, base, err
+			}
+			if first != nil && first.dest.Ref == ref {
+				return first, first.dest, nil
+			}
+		}
+	}
+	first, err := l.survey(ctx, ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	return first, first.dest, nil
+}
+
+// surveyMember takes 0 for the base, and returns nil for a child that is gone.
+func (l *leasing) surveyMember(ctx context.Context, base *catalog.Record, member int) (*survey, error) {
+	if member == 0 {
+		return l.survey(ctx, base.Ref)
+	}
+	s, err := l.survey(ctx, base.Ref.Child(member))
+	if isMissing(err) || err == nil && s.dest.Family() != base.Ref {
+		return nil, nil
+	}
+	return s, err
+}
+
 // takeFromFamily starts each lease at the member after the last one served.
-func (l *leasing) takeFromFamily(ctx context.Context, base *survey) error {
-	size, hint := base.dest.Children+1, l.hints.of(base.dest.Ref)
-	start := hint.nextTurn(size, l.random)
+func (l *leasing) takeFromFamily(ctx context.Context, base *catalog.Record, first *survey) error {
+	size := base.Children + 1
 	for tried, wave := 0, 1; tried < size; tried, wave = tried+wave, 4*wave {
 		surveys := make([]*survey, min(wave, size-tried))
 		err := fan.Each(ctx, len(surveys), func(i int) (err error) {
-			member := (start + tried + i) % size
-			if surveys[i] = base; member > 0 {
-				surveys[i], err = l.survey(ctx, base.dest.Ref.Child(member))
-			}
-			if isMissing(err) {
-				return nil
+			if member := (l.turn + tried + i) % size; member == first.dest.Child {
+				surveys[i] = first
+			} else {
+				surveys[i], err = l.surveyMember(ctx, base, member)
 			}
 			return err
 		})
@@ -199,11 +233,11 @@ func (l *leasing) takeFromFamily(ctx context.Context, base *survey) error {
 			return err
 		}
 		for i, s := range surveys {
-			if s == nil || s.dest.Family() != base.dest.Ref {
+			if s == nil {
 				continue
 			}
 			if err := l.take(ctx, s); err != nil || l.full() {
-				hint.skipTurns(tried + i)
+				l.hints.of(base.Ref).skipTurns(tried + i)
 				l.unexamined = l.unexamined || tried+i+1 < size
 				return err
 			}

@@ -34,7 +34,7 @@ type publication struct {
 	owed bool
 
 	dest        *catalog.Record
-	children    map[int]*catalog.Record
+	children    []*catalog.Record
 	subscribers []catalog.Subscriber
 }
 
@@ -65,12 +65,17 @@ func (e *Engine) Publish(ctx context.Context, ref catalog.Ref, request wire.Publ
 		p.key = "key/" + idempotencyKey
 		p.fingerprint = segment.Fingerprint(p.key+strconv.FormatBool(p.spread), messages)
 	}
-	result, err := p.tryGuess(ctx, ref)
+	attempt := p.tryGuess
+	if p.spread {
+		attempt = p.trySpread
+	}
+	result, err := attempt(ctx, ref)
 	for attempt := 0; errors.Is(err, errStartOver); attempt++ {
 		if attempt == page.MaxAttempts {
 			return result, errContended
 		}
 		if p.dest, err = e.getOrCreate(ctx, ref); err == nil {
+			p.children = nil
 			result, err = p.run(ctx)
 		}
 	}
@@ -104,11 +109,11 @@ func (e *Engine) getOrCreate(ctx context.Context, ref catalog.Ref) (*catalog.Rec
 // tryGuess stores the segment of a plain publish by the remembered head, while it reads the real one.
 func (p *publication) tryGuess(ctx context.Context, ref catalog.Ref) (wire.PublishResult, error) {
 	guess := p.hints.of(ref).guess(p.began)
-	if guess == nil || guess.Kind != wire.Queue || guess.Capacity > 0 || guess.Draining || p.spread || p.hasBarrier() {
+	if guess == nil || guess.Kind != wire.Queue || guess.Capacity > 0 || guess.Draining || p.hasBarrier() {
 		return wire.PublishResult{}, errStartOver
 	}
 	p.dest = guess
-	r, err := p.route(guess, nil)
+	r, err := p.route()
 	if err != nil {
 		return wire.PublishResult{}, errStartOver
 	}

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -27,8 +26,8 @@ type routing struct {
 // forwardSeconds is how long a publisher has to reach a topic's subscribers before retention helps.
 const forwardSeconds = 30
 
-func (p *publication) route(dest *catalog.Record, children []*catalog.Record) (routing, error) {
-	n := len(p.messages)
+func (p *publication) route() (routing, error) {
+	dest, n := p.dest, len(p.messages)
 	r := routing{Ordered: dest.Ordered, Priorities: make([]uint8, n), Delays: make([]int, n), Children: make([]uint8, n)}
 	var expression *rule.Expression
 	if dest.Priority != "" {
@@ -58,7 +57,7 @@ func (p *publication) route(dest *catalog.Record, children []*catalog.Record) (r
 			r.Priorities[i] = uint8(expression.Priority(rule.NewSubject(p.preview(m))))
 		}
 	}
-	p.deal(r.Children, dest.Children, children)
+	p.deal(r.Children)
 	return r, p.checkBarriers(r)
 }
 
@@ -133,35 +132,6 @@ func (p *publication) checkBarriers(r routing) error {
 		return problem.Invalid("messages", "mixes a barrier with priorities or delays, which would pass it")
 	}
 	return nil
-}
-
-// deal spreads messages over children: by key over all of them, so that a key
-// keeps its child, and otherwise in even runs over the active ones.
-func (p *publication) deal(dealt []uint8, count int, children []*catalog.Record) {
-	var active []uint8
-	for _, child := range children {
-		if child.Active {
-			active = append(active, uint8(child.Child))
-		}
-	}
-	keyless := 0
-	for i := range p.messages {
-		if p.messages[i].Key == "" {
-			keyless++
-		}
-	}
-	for i, seen := 0, 0; i < len(dealt) && len(children) > 0; i++ {
-		if key := p.messages[i].Key; key != "" {
-			dealt[i] = uint8(1 + binary.BigEndian.Uint64(segment.Fingerprint(key, nil))%uint64(count))
-			continue
-		}
-		if len(active) == 0 {
-			dealt[i] = uint8(1 + (p.firstChild+seen*count/keyless)%count)
-		} else {
-			dealt[i] = active[(p.firstChild+seen*min(len(active), keyless)/keyless)%len(active)]
-		}
-		seen++
-	}
 }
 
 // run is the part of a publish that becomes one segment.

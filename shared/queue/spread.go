@@ -1,0 +1,81 @@
+package queue
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
+)
+
+// trySpread deals by the remembered family, and reads only the children that
+// get a share. Otherwise every publish would meet at the base's head.
+func (p *publication) trySpread(ctx context.Context, ref catalog.Ref) (wire.PublishResult, error) {
+	hint := p.hints.of(ref)
+	p.firstChild = hint.nextTurn(1<<20, p.random)
+	if p.dest, p.children = hint.family(p.began); p.dest == nil {
+		return wire.PublishResult{}, errStartOver
+	}
+	dealt := make([]uint8, len(p.messages))
+	p.deal(dealt)
+	slices.Sort(dealt)
+	dealt = slices.Compact(dealt)
+	refs := make([]catalog.Ref, len(dealt))
+	for i, number := range dealt {
+		refs[i] = ref.Child(int(number))
+	}
+	fresh, err := p.catalog.ReadAll(ctx, refs)
+	if err != nil {
+		return wire.PublishResult{}, err
+	}
+	p.children = slices.Clone(p.children)
+	for i, child := range fresh {
+		remembered := &p.children[dealt[i]-1]
+		if !child.Follows(p.dest) || child.Active != (*remembered).Active {
+			return wire.PublishResult{}, errStartOver
+		}
+		*remembered = child
+	}
+	return p.run(ctx)
+}
+
+func (p *publication) loadChildren(ctx context.Context) error {
+	family, err := p.catalog.SyncFamily(ctx, p.dest)
+	p.children = slices.DeleteFunc(family, func(child *catalog.Record) bool { return child.Draining })
+	if err == nil && len(p.children) == p.dest.Children {
+		p.hints.of(p.dest.Ref).sawFamily(p.dest, p.children, p.now())
+	}
+	return err
+}
+
+// deal spreads messages over children: by key over all of them, so that a key
+// keeps its child, and otherwise in even runs over the active ones.
+func (p *publication) deal(dealt []uint8) {
+	count, children := p.dest.Children, p.children
+	var active []uint8
+	for _, child := range children {
+		if child.Active {
+			active = append(active, uint8(child.Child))
+		}
+	}
+	keyless := 0
+	for i := range p.messages {
+		if p.messages[i].Key == "" {
+			keyless++
+		}
+	}
+	for i, seen := 0, 0; i < len(dealt) && len(children) > 0; i++ {
+		if key := p.messages[i].Key; key != "" {
+			dealt[i] = uint8(1 + binary.BigEndian.Uint64(segment.Fingerprint(key, nil))%uint64(count))
+			continue
+		}
+		if len(active) == 0 {
+			dealt[i] = uint8(1 + (p.firstChild+seen*count/keyless)%count)
+		} else {
+			dealt[i] = active[(p.firstChild+seen*min(len(active), keyless)/keyless)%len(active)]
+		}
+		seen++
+	}
+}
