@@ -29,6 +29,7 @@ hand out. The AWS SDK's usual configuration supplies the credentials for URL.`,
 		RunE:    func(cmd *cobra.Command, args []string) error { return runImport(cmd, args[0], args[1], options) },
 	}
 	fromSQS.Flags().IntVar(&options.Workers, "workers", 16, "how many batches of 10 to move at once")
+	fromSQS.Flags().BoolVar(&options.Unordered, "unordered", false, "move a FIFO queue into one that is not ordered")
 	cmd := &cobra.Command{Use: "import", Short: "Move messages in from another service", Example: fromSQS.Example}
 	cmd.AddCommand(fromSQS)
 	return cmd

@@ -3,9 +3,11 @@ package api
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/sluice/sluice/shared/api/edge"
 	"github.com/sluice/sluice/shared/auth"
@@ -70,7 +72,7 @@ func (a *API) publish(ctx context.Context, call *Call[Idempotent, wire.PublishRe
 	if err := call.reachChildren(ctx, call.Body.Spread); err != nil {
 		return wire.PublishResult{}, err
 	}
-	result, err := a.Engine.Publish(ctx, call.Ref, call.Body, call.Params.Key)
+	result, err := a.Engine.Publish(ctx, call.Ref, call.Body, call.ownKey(call.Params.Key))
 	if call.Ref.Kind != wire.Topic || !call.outside() && call.Caller.Queues == "" {
 		return result, err
 	}
@@ -82,6 +84,19 @@ func (a *API) publish(ctx context.Context, call *Call[Idempotent, wire.PublishRe
 		result.Subscribers = new(min(*result.Subscribers, 1))
 	}
 	return result, err
+}
+
+// ownKey gives each project its own idempotency keys on a shared destination, so
+// that one project's publish is never taken for a repeat of another's.
+func (s *Scope) ownKey(key string) string {
+	if !s.outside() || key == "" || len(key) > wire.MaxKeyBytes {
+		return key
+	}
+	own := fmt.Sprintf("%x", sha256.Sum256([]byte(s.Caller.Project+"/"+key)))
+	if strings.HasPrefix(key, wire.DurableKeyPrefix) {
+		return wire.DurableKeyPrefix + own
+	}
+	return own
 }
 
 func (a *API) lease(ctx context.Context, call *Call[None, wire.LeaseRequest]) (wire.LeaseResult, error) {

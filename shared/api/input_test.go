@@ -1,8 +1,11 @@
 package api_test
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -148,4 +151,19 @@ func TestHugeRequestsAreRefusedInLittleMemory(t *testing.T) {
 		require.Contains(t, []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge}, answer.Code, name)
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), name)
 	}
+}
+
+func TestAClientThatSendsEverythingBeforeReadingGetsItsRefusal(t *testing.T) {
+	s := start(t, server.Options{})
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/v1/projects/default/queues/q/messages", bytes.NewReader(make([]byte, 4*wire.MaxRequestBytes)))
+	require.NoError(t, err)
+	request.Header.Set("Authorization", "Bearer "+s.AdminKey)
+	connection, err := net.Dial("tcp", request.Host)
+	require.NoError(t, err)
+	defer connection.Close()
+	require.NoError(t, request.Write(connection))
+	response, err := http.ReadResponse(bufio.NewReader(connection), request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
 }

@@ -127,3 +127,13 @@ func TestAnOutsiderCreatesNoQueueAndSpendsNoBacklogOfTheOwner(t *testing.T) {
 	require.Len(t, servertest.Decode[wire.LeaseResult](t, s.Send(t, token, "POST queues/q/leases", `{"consumer":"w"}`)).Messages, 1)
 	require.Len(t, lease(t, s, "q", `{"consumer":"w"}`), 1)
 }
+
+func TestProjectsHaveTheirOwnIdempotencyKeys(t *testing.T) {
+	s := start(t, server.Options{})
+	s.Admin(t, "PATCH queues/q", `{"shared":true}`)
+	away := s.NewKey(t, "away", wire.KeyRequest{Role: wire.RolePublisher}).Token
+	for _, token := range []string{s.AdminKey, away, away} {
+		require.Equal(t, 200, s.Send(t, token, "POST queues/q/messages", oneMessage, wire.HeaderIdempotencyKey, "order-1").Status)
+	}
+	require.Len(t, lease(t, s, "q", `{"max":10}`), 2)
+}

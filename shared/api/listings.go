@@ -84,7 +84,9 @@ func (s Services) ListWhere(ctx context.Context, selection catalog.Selection, pa
 	if err != nil {
 		return list, err
 	}
-	for paging.Limit = min(limit+1, wire.MaxListLimit); ; paging.Limit = wire.MaxListLimit {
+	for least := 1; ; least = min(4*least, wire.MaxListLimit) {
+		// Ask for what is lacking, and for more each time that too little of it was kept.
+		paging.Limit = min(max(limit+1-len(list.Items), least), wire.MaxListLimit)
 		page, err := s.Engine.List(ctx, selection, paging)
 		if IsMissing(err) {
 			return list, nil

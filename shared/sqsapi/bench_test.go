@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -20,32 +21,36 @@ import (
 
 var record = `{"id":1,"lines":[` + strings.Repeat(`{"sku":"A-1000","quantity":2},`, 33) + `null]}`
 
-// BenchmarkCycle sends, receives and deletes 1 KB records through each API's own Go client.
+// BenchmarkCycle sends, receives and deletes 1 KB records through each API's own
+// Go client. The two take turns, so that other load on the machine slows both alike.
 func BenchmarkCycle(b *testing.B) {
 	for _, store := range []struct {
 		name  string
 		fresh func(testing.TB) table.Table
 	}{{"embedded", tabletest.Bolt}, {"dynalite", tabletest.Dynamo}} {
 		for _, size := range []int{1, 10} {
-			for _, api := range []struct {
-				name  string
-				cycle func(endpoint, int) func() error
-			}{{"native", nativeCycle}, {"sqs", sqsCycle}} {
-				b.Run(fmt.Sprintf("%s/batch=%d/%s", store.name, size, api.name), func(b *testing.B) {
-					cycle := api.cycle(startWith(b, server.Options{Table: store.fresh(b)}), size)
-					for b.Loop() {
+			b.Run(fmt.Sprintf("%s/batch=%d", store.name, size), func(b *testing.B) {
+				e := startWith(b, server.Options{Table: store.fresh(b)})
+				cycles := [2]func() error{nativeCycle(e, size), sqsCycle(e, size)}
+				var spent [2]time.Duration
+				for b.Loop() {
+					for i, cycle := range cycles {
+						started := time.Now()
 						require.NoError(b, cycle())
+						spent[i] += time.Since(started)
 					}
-					b.ReportMetric(float64(b.N*size)/b.Elapsed().Seconds(), "messages/s")
-				})
-			}
+				}
+				b.ReportMetric(float64(b.N*size)/spent[0].Seconds(), "native-messages/s")
+				b.ReportMetric(float64(b.N*size)/spent[1].Seconds(), "sqs-messages/s")
+				b.ReportMetric(100*spent[0].Seconds()/spent[1].Seconds(), "%-of-native")
+			})
 		}
 	}
 }
 
 func nativeCycle(e endpoint, size int) func() error {
-	e.create("q", nil)
-	ctx, q := e.t.Context(), e.native("q")
+	e.create("native", nil)
+	ctx, q := e.t.Context(), e.native("native")
 	messages := slices.Repeat([]wire.Outgoing{{Body: wire.JSON(record)}}, size)
 	return func() error {
 		if _, err := q.Publish(ctx, messages...); err != nil {

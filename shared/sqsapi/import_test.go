@@ -40,6 +40,9 @@ func TestAnImportKeepsOrderAndTypesAndDeletesOnlyWhatIsStored(t *testing.T) {
 
 	_, err = source.Into(t.Context(), to.native("missing"), drain.Options{})
 	require.ErrorIs(t, err, problem.QueueNotFound)
+	to.create("plain", nil)
+	_, err = source.Into(t.Context(), to.native("plain"), drain.Options{})
+	require.ErrorContains(t, err, "would not keep its order")
 	to.Admin(t, "PATCH queues/new.fifo", `{"capacity":15}`)
 	report, err := source.Into(t.Context(), to.native("new.fifo"), drain.Options{Workers: 3})
 	require.ErrorIs(t, err, problem.QueueFull)

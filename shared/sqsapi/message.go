@@ -100,9 +100,12 @@ func textOf(message wire.Message) string {
 
 // isText is true of one or more of the characters that XML, and so SQS, allows.
 func isText(text string) bool {
-	return text != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
-	})
+	for _, c := range []byte(text) {
+		if c < ' ' && c != '\t' && c != '\n' && c != '\r' {
+			return false
+		}
+	}
+	return text != "" && utf8.ValidString(text) && !strings.Contains(text, "\uFFFE") && !strings.Contains(text, "\uFFFF")
 }
 
 // messageID is a UUID, as some clients insist, derived from the engine's id.

@@ -109,6 +109,9 @@ func (x *Exchange) WriteHeader(status int) {
 
 // Answer sends a whole reply.
 func (x *Exchange) Answer(status int, contentType string, body []byte) {
+	if status >= http.StatusBadRequest {
+		x.discardBody()
+	}
 	header := x.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Length", strconv.Itoa(len(body)))

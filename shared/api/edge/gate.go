@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -29,8 +30,9 @@ const (
 )
 
 const (
-	slotBytes = 256 << 10
-	patience  = 2 * time.Second
+	slotBytes       = 256 << 10
+	patience        = 2 * time.Second
+	maxDiscardBytes = 64 << 20
 )
 
 // Limits say how many slots each pool has. A request takes one, and one more per
@@ -103,6 +105,18 @@ func (x *Exchange) ReadBody() ([]byte, error) {
 		return nil, problem.New(problem.InvalidRequest, "the request's body stopped short or came too slowly; send it again")
 	}
 	return body.Bytes(), nil
+}
+
+// discardBody lets a client finish sending before it is refused. Many read no
+// answer until they have, and would report a broken connection in its place.
+func (x *Exchange) discardBody() {
+	r := x.Request
+	small := r.ContentLength >= 0 && r.ContentLength < slotBytes // net/http discards these itself.
+	if small || r.Body == nil || r.Header.Get("Expect") != "" {
+		return
+	}
+	_ = http.NewResponseController(x).SetReadDeadline(time.Now().Add(patience)) // Only a connection has one.
+	_, _ = io.CopyN(io.Discard, r.Body, maxDiscardBytes)
 }
 
 func tooLarge() error {

@@ -39,7 +39,11 @@ type Source struct {
 }
 
 // Options tune a move.
-type Options struct{ Workers int }
+type Options struct {
+	Workers int
+	// Unordered lets a FIFO queue move into one that is not ordered.
+	Unordered bool
+}
 
 // Report says what was moved, and what SQS would not hand out yet.
 type Report struct {
@@ -71,8 +75,12 @@ func Open(ctx context.Context, queueURL string) (Source, error) {
 // group to one worker at a time, so each group keeps its order.
 func (s Source) Into(ctx context.Context, target client.Queue, options Options) (Report, error) {
 	// A receive counts towards the source's own dead-letter limit, so fail before the first.
-	if _, err := target.Get(ctx); err != nil {
+	settings, err := target.Get(ctx)
+	if err != nil {
 		return Report{}, err
+	}
+	if strings.HasSuffix(s.URL, ".fifo") && !settings.Ordered && !options.Unordered {
+		return Report{}, fmt.Errorf("the source is a FIFO queue, and %s would not keep its order; use an ordered queue, or add --unordered", settings.Name)
 	}
 	var moved atomic.Int64
 	workers, working := errgroup.WithContext(ctx)
