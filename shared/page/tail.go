@@ -87,7 +87,11 @@ func (s *Store) swapTail(ctx context.Context, head Head, lane Lane, from, to Tai
 	if current, refused := table.Refused(err); refused {
 		return head.tailIn(current, lane)
 	}
-	return to, err
+	if err != nil {
+		// Callers remember the tail, and would append to a page that the head may not lead to.
+		return from, err
+	}
+	return to, nil
 }
 
 // open makes the page after a sealed or closed tail, then moves the tail to it.

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/fan"
@@ -102,7 +103,7 @@ func (e *Engine) deleteIfEmpty(ctx context.Context, dest *catalog.Record) (bool,
 		}
 	}
 	if hasKeyed(closed, closed.Head) {
-		if counted, err := e.census(ctx, closed, closed.Head, statusPages); err != nil || counted.pending() > 0 {
+		if empty, err := e.keysAreEmpty(ctx, closed); err != nil || !empty {
 			return false, err
 		}
 	}
@@ -114,4 +115,22 @@ func (e *Engine) deleteIfEmpty(ctx context.Context, dest *catalog.Record) (bool,
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// indexLag is far more than the index usually lags.
+const indexLag = 5 * time.Second
+
+// keysAreEmpty counts keyed lanes, which only the index leads to. After a recent
+// publish it gives the index time to show it, and counts again.
+func (e *Engine) keysAreEmpty(ctx context.Context, dest *catalog.Record) (bool, error) {
+	counted, err := e.census(ctx, dest, dest.Head, statusPages)
+	if wait := counted.activity.PublishedAt.Add(indexLag).Sub(e.now()); err == nil && counted.pending() == 0 && wait > 0 {
+		select {
+		case <-e.clock.After(min(wait, indexLag)):
+			counted, err = e.census(ctx, dest, dest.Head, statusPages)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err == nil && counted.pending() == 0, err
 }

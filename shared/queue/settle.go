@@ -182,7 +182,10 @@ func (v verdict) put(change *page.Change, dest *catalog.Record, place page.Place
 // tidy does what a write has made necessary on a ledger.
 func (e *Engine) tidy(ctx context.Context, dest *catalog.Record, ledger *page.Page) {
 	if !ledger.Finishing() {
-		e.chore(ctx, dest, "relieving a crowded page", e.pages.Relieve(ctx, ledger))
+		// A topic has one hold per segment, and forwarding looks for it on the page itself.
+		if dest.Kind != wire.Topic {
+			e.chore(ctx, dest, "relieving a crowded page", e.pages.Relieve(ctx, ledger))
+		}
 		return
 	}
 	retired, err := e.pages.Settle(ctx, dest.Head, ledger)
