@@ -47,7 +47,18 @@ func (r routes) history(ctx context.Context, call *api.Call[historyQuery, api.No
 	if err != nil {
 		return wire.History{}, err
 	}
-	return r.monitor.History.Read(ctx, record.Annex, call.Params.Days)
+	past, err := r.monitor.History.Read(ctx, record.Annex, call.Params.Days)
+	hideDead(call.Scope, past.Items)
+	return past, err
+}
+
+// hideDead keeps from other projects the backlog of a dead-letter queue, which may be local.
+func hideDead(scope api.Scope, samples []wire.Sample) {
+	if scope.Caller.Outside(scope.Project) {
+		for i := range samples {
+			samples[i].Dead = 0
+		}
+	}
 }
 
 func (r routes) samples(ctx context.Context, call *api.Call[samplesQuery, api.None]) (page wire.List[wire.Sample], err error) {
@@ -59,7 +70,9 @@ func (r routes) samples(ctx context.Context, call *api.Call[samplesQuery, api.No
 	if err != nil {
 		return page, err
 	}
-	return r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, limit, call.Params.Cursor)
+	page, err = r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, limit, call.Params.Cursor)
+	hideDead(call.Scope, page.Items)
+	return page, err
 }
 
 func (r routes) export(ctx context.Context, call *api.Call[exportQuery, api.None]) (api.File, error) {
@@ -71,6 +84,7 @@ func (r routes) export(ctx context.Context, call *api.Call[exportQuery, api.None
 		return api.File{}, err
 	}
 	page, err := r.monitor.History.Samples(ctx, record.Annex, call.Params.Days, cmp.Or(call.Params.Limit, csvRows), call.Params.Cursor)
+	hideDead(call.Scope, page.Items)
 	if page.Cursor != "" {
 		edge.From(ctx).Header().Set(wire.HeaderCursor, page.Cursor)
 	}
