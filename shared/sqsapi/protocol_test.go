@@ -18,6 +18,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/shared/gateway"
 	"github.com/sluice/sluice/shared/server"
 	"github.com/sluice/sluice/shared/server/servertest"
 	"github.com/sluice/sluice/shared/wire"
@@ -184,4 +185,18 @@ func FuzzSignature(f *testing.F) {
 			require.True(t, strings.Contains(strings.ToLower(authorization), mac) && date == good.Get("X-Amz-Date") && len(values) == 0 && body == "")
 		}
 	})
+}
+
+func TestAReceiveFitsLambdasReplyAndSpendsNoDeliveryOnTheRest(t *testing.T) {
+	e := start(t)
+	q := e.create("q", nil)
+	const count = 3
+	for range count {
+		e.sendText(q, strings.Repeat("&", 1<<20))
+	}
+	for range count {
+		answer := e.post(t, "", "Action=ReceiveMessage&MaxNumberOfMessages=10&AttributeName=ApproximateReceiveCount&QueueUrl="+*q)
+		require.Less(t, len(answer.Body), gateway.MaxReplyBytes)
+		require.Equal(t, 1, strings.Count(answer.Body, "<Value>1</Value>"))
+	}
 }

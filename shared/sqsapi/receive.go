@@ -1,8 +1,10 @@
 package sqsapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"maps"
 	"slices"
 	"strconv"
@@ -86,10 +88,43 @@ func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([
 		WaitSeconds:  *cmp.Or(request.WaitTimeSeconds, &q.extras.WaitSeconds),
 		Consumer:     api.ConsumerName(c.caller, q.Project, ""),
 	})
-	if err == nil && seconds == 0 && len(result.Messages) > 0 {
-		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(result.Messages), Outcome: wire.OutcomeExtend, Seconds: &seconds})
+	if err != nil {
+		return nil, err
 	}
-	return result.Messages, err
+	n := fitting(result.Messages)
+	kept, surplus := result.Messages[:n], result.Messages[n:]
+	if len(surplus) > 0 {
+		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(surplus), Outcome: wire.OutcomeRelease})
+	}
+	if err == nil && seconds == 0 && len(kept) > 0 {
+		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(kept), Outcome: wire.OutcomeExtend, Seconds: &seconds})
+	}
+	return kept, err
+}
+
+// fitting says how many messages a Lambda's reply has room for. The engine allows
+// for its own encoding only, and here a quote can take five bytes. One always fits.
+func fitting(messages []wire.Message) int {
+	size := 0
+	for i, message := range messages {
+		size += escapedBytes(message.Body) + escapedBytes(message.Data)
+		for name, value := range message.Attributes {
+			size += escapedBytes([]byte(name + value))
+		}
+		if size > wire.MaxRequestBytes && i > 0 {
+			return i
+		}
+	}
+	return len(messages)
+}
+
+// escapedBytes is the most that text takes in either protocol, or in base64.
+func escapedBytes(text []byte) int {
+	size := base64.StdEncoding.EncodedLen(len(text))
+	for _, special := range []byte("\"'&<>\\\t\n\r") {
+		size += len("#34;") * bytes.Count(text, []byte{special})
+	}
+	return size
 }
 
 // oldestGroupFirst arranges a reply as SQS does, and keeps the order within each group.
