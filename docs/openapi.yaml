@@ -2062,6 +2062,13 @@ paths:
           schema:
             description: local or shared.
             type: string
+        - description: "For a repeated call: in a project of 200 or more destinations, the list, its order and its settings may be a minute old, which costs far less. The figures are always current."
+          explode: false
+          in: query
+          name: recent
+          schema:
+            description: "For a repeated call: in a project of 200 or more destinations, the list, its order and its settings may be a minute old, which costs far less. The figures are always current."
+            type: boolean
         - description: At most 100; 25 by default.
           explode: false
           in: query

@@ -45,7 +45,7 @@ func (d Destination) Activity(ctx context.Context) (wire.Activity, error) {
 // Overview returns one page of the project's destinations with their figures, worst first.
 func (c *Client) Overview(ctx context.Context, query wire.OverviewQuery) (wire.Overview, error) {
 	return get[wire.Overview](ctx, c, c.path("overview"), params("search", query.Search, "kind", string(query.Kind),
-		"names", strings.Join(query.Names, ","), "scope", query.Scope, "limit", countParam(query.Limit), "cursor", query.Cursor))
+		"names", strings.Join(query.Names, ","), "recent", flagParam(query.Recent), "scope", query.Scope, "limit", countParam(query.Limit), "cursor", query.Cursor))
 }
 
 // Alerts iterates over the project's alerts, newest first. Limit is the size of a page.

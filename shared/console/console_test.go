@@ -169,14 +169,19 @@ func BenchmarkHomeWith1000Queues(b *testing.B) {
 		s.publish(b, fmt.Sprintf("q%04d", i), "1")
 	}
 	require.NoError(b, s.Tick(b.Context()))
-	ctx, meter := table.WithMeter(b.Context())
-	r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/console/", nil)
-	r.Header.Set("Cookie", s.session(b, s.AdminKey))
-	for b.Loop() {
-		answer := httptest.NewRecorder()
-		s.ServeHTTP(answer, r)
-		require.Equal(b, http.StatusOK, answer.Code)
+	for _, mode := range [][2]string{{"load", ""}, {"refresh", "true"}} {
+		b.Run(mode[0], func(b *testing.B) {
+			ctx, meter := table.WithMeter(b.Context())
+			r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/console/", nil)
+			r.Header.Set("Cookie", s.session(b, s.AdminKey))
+			r.Header.Set("HX-Request", mode[1])
+			for b.Loop() {
+				answer := httptest.NewRecorder()
+				s.ServeHTTP(answer, r)
+				require.Equal(b, http.StatusOK, answer.Code)
+			}
+			b.ReportMetric(float64(meter.Usage().Calls)/float64(b.N), "calls/op")
+			b.ReportMetric(meter.Usage().ReadUnits/float64(b.N), "RU/op")
+		})
 	}
-	b.ReportMetric(float64(meter.Usage().Calls)/float64(b.N), "calls/op")
-	b.ReportMetric(meter.Usage().ReadUnits/float64(b.N), "RU/op")
 }

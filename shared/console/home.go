@@ -33,7 +33,7 @@ type row struct {
 }
 
 func (v *visit) home() error {
-	query := wire.OverviewQuery{Search: v.Param("search"), Cursor: v.Param("cursor")}
+	query := wire.OverviewQuery{Search: v.Param("search"), Cursor: v.Param("cursor"), Recent: v.refreshing()}
 	switch show := v.Param("show"); show {
 	case "queues", "topics":
 		query.Kind = wire.Kind(strings.TrimSuffix(show, "s"))

@@ -83,6 +83,31 @@ func TestOverviewIsWorstFirstWithChildrenFolded(t *testing.T) {
 	require.Empty(t, seen)
 }
 
+func TestARecentOverviewOfALargeProjectReadsOnlyItsPage(t *testing.T) {
+	f := newFixture(t, server.Options{})
+	f.manyQueues(200, backlogOf10)
+	read := func(recent bool) (wire.Overview, float64) {
+		ctx, meter := table.WithMeter(t.Context())
+		overview, err := f.monitor.Overview(ctx, "default", wire.OverviewQuery{Limit: 1, Recent: recent}, func(wire.Destination) bool { return true })
+		require.NoError(t, err)
+		return overview, meter.Usage().ReadUnits
+	}
+	read(false)
+	f.publish("q00000", 1)
+	f.put("queues/new", `{}`)
+	overview, units := read(true)
+	require.Less(t, units, 10.0)
+	require.Equal(t, 200, overview.Total)
+	require.EqualValues(t, 2, overview.Items[0].Status.Pending)
+
+	overview, _ = read(false)
+	require.Equal(t, 201, overview.Total)
+	f.put("queues/newer", `{}`)
+	f.now.Advance(time.Minute)
+	overview, _ = read(true)
+	require.Equal(t, 202, overview.Total)
+}
+
 func TestFortyDaysLeaveThirtyFive(t *testing.T) {
 	f := newFixture(t, server.Options{})
 	f.put("queues/q", `{"monitor":{"intervalSeconds":3600,"backlog":{"alert":1},"trackHistory":true}}`)

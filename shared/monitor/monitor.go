@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/history"
 	"github.com/sluice/sluice/shared/monitor/alert"
@@ -48,10 +50,11 @@ type Monitor struct {
 	alert.Options
 	History *history.Store
 
-	engine *queue.Engine
-	alerts *alert.Log
-	sender Sender
-	mirror Mirror
+	engine  *queue.Engine
+	alerts  *alert.Log
+	sender  Sender
+	mirror  Mirror
+	surveys *lru.Cache[string, survey]
 
 	// running guards memory.
 	running sync.Mutex
@@ -69,9 +72,10 @@ type memory struct {
 // New reads nothing until it is used.
 func New(options Options) *Monitor {
 	shared := options.Alerts.Options
+	surveys, _ := lru.New[string, survey](keptSurveys) // The size is positive.
 	return &Monitor{
 		Options: shared, History: history.NewStore(shared.Table, shared.Clock, shared.Retention),
-		engine: options.Engine, alerts: options.Alerts, sender: options.Sender, mirror: options.Mirror,
+		engine: options.Engine, alerts: options.Alerts, sender: options.Sender, mirror: options.Mirror, surveys: surveys,
 	}
 }
 

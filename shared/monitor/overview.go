@@ -3,7 +3,6 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/problem"
-	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -38,16 +36,13 @@ func (m *Monitor) Overview(ctx context.Context, project string, query wire.Overv
 	if err != nil {
 		return wire.Overview{}, err
 	}
-	records, err := m.list(ctx, catalog.Selection{Project: project, Kind: query.Kind})
+	all, err := m.survey(ctx, project, query.Recent)
 	if err != nil {
 		return wire.Overview{}, err
 	}
-	records = slices.DeleteFunc(records, func(record catalog.Record) bool { return !sees(record.Destination) })
-	families := slices.DeleteFunc(fold(records), func(f *family) bool { return !f.fits(query) })
-	verdicts, err := m.rank(ctx, families)
-	if err != nil {
-		return wire.Overview{}, err
-	}
+	visible := slices.DeleteFunc(slices.Clone(all.records), func(record catalog.Record) bool { return !sees(record.Destination) })
+	families := slices.DeleteFunc(fold(visible), func(f *family) bool { return !f.fits(query) })
+	rank(families, all.verdicts)
 	var byRank [3]int
 	for _, f := range families {
 		byRank[f.rank]++
@@ -61,7 +56,7 @@ func (m *Monitor) Overview(ctx context.Context, project string, query wire.Overv
 	if end < len(families) {
 		overview.Cursor = strconv.Itoa(end)
 	}
-	overview.Items = m.summarizeAll(ctx, families[start:end], verdicts)
+	overview.Items = m.summarizeAll(ctx, families[start:end], all.verdicts)
 	return overview, ctx.Err()
 }
 
@@ -98,7 +93,7 @@ func fold(records []catalog.Record) []*family {
 
 func (f *family) fits(query wire.OverviewQuery) bool {
 	search := strings.ToLower(strings.TrimSpace(query.Search))
-	if query.Scope != "" && f.members[0].Shared != (query.Scope == "shared") {
+	if query.Kind != "" && f.members[0].Kind != query.Kind || query.Scope != "" && f.members[0].Shared != (query.Scope == "shared") {
 		return false
 	}
 	if search == "" && len(query.Names) == 0 {
@@ -110,30 +105,17 @@ func (f *family) fits(query wire.OverviewQuery) bool {
 	})
 }
 
-// rank sorts the families, and returns the verdicts by annex.
-func (m *Monitor) rank(ctx context.Context, families []*family) (map[string]*wire.MonitorStatus, error) {
-	var keys []table.Key
-	var owners []*family
+func rank(families []*family, verdicts map[string]*wire.MonitorStatus) {
 	for _, f := range families {
 		for _, member := range f.members {
-			if member.Monitor.On() {
-				keys, owners = append(keys, stateKey(member.Annex)), append(owners, f)
+			if own := verdicts[member.Annex]; own != nil {
+				f.rank = max(f.rank, own.Level.Rank())
 			}
 		}
-	}
-	items, err := table.GetAll(ctx, m.Table, keys, table.Eventual)
-	if err != nil {
-		return nil, fmt.Errorf("read the monitors' verdicts: %w", err)
-	}
-	verdicts := make(map[string]*wire.MonitorStatus, len(items))
-	for i, item := range items {
-		verdicts[keys[i].PK] = verdict(item)
-		owners[i].rank = max(owners[i].rank, verdicts[keys[i].PK].Level.Rank())
 	}
 	slices.SortStableFunc(families, func(a, b *family) int {
 		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(a.members[0].Name, b.members[0].Name))
 	})
-	return verdicts, nil
 }
 
 // summarizeAll still lists a destination that cannot be read, with its monitor's verdict.
@@ -146,9 +128,11 @@ func (m *Monitor) summarizeAll(ctx context.Context, families []*family, verdicts
 		for j, record := range f.members {
 			reads.Go(func() error {
 				summary, err := m.Summarize(ctx, record)
-				if summary.Status.Monitor = verdicts[record.Annex]; err != nil {
+				if isGone(err) {
+					summary.Error = "it has been deleted"
+				} else if err != nil {
 					m.Logger.WarnContext(ctx, "figures missing from an overview", "destination", record.Ref.String(), "error", err)
-					summary.Error = explain(err)
+					summary.Status.Monitor, summary.Error = verdicts[record.Annex], explain(err)
 				}
 				members[i][j] = summary
 				return nil

@@ -50,6 +50,7 @@ type OverviewQuery struct {
 	Names  []string `query:"names" doc:"Only these, each with its family."`
 	Kind   Kind     `query:"kind" doc:"queue or topic."`
 	Scope  string   `query:"scope" doc:"local or shared."`
+	Recent bool     `query:"recent" doc:"For a repeated call: in a project of 200 or more destinations, the list, its order and its settings may be a minute old, which costs far less. The figures are always current."`
 	Limit  int      `query:"limit" doc:"At most 100; 25 by default."`
 	Cursor string   `query:"cursor"`
 }

@@ -121,7 +121,8 @@ func (f *fakeAWS) series(namespace cbor.Value, of cbor.Map) string {
 	name := text(namespace) + "/" + text(of["MetricName"])
 	assert.LessOrEqual(f.t, len(of["Dimensions"].(cbor.List)), 30)
 	for _, dimension := range of["Dimensions"].(cbor.List) {
-		assert.Regexp(f.t, `^[!-~]{1,1000}$`, text(dimension.(cbor.Map)["Value"]))
+		assert.Regexp(f.t, `^[!-~]+$`, text(dimension.(cbor.Map)["Value"]))
+		assert.LessOrEqual(f.t, len(text(dimension.(cbor.Map)["Value"])), 1024)
 		name += fmt.Sprintf(" %s=%s", dimension.(cbor.Map)["Name"], dimension.(cbor.Map)["Value"])
 	}
 	return name
