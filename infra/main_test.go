@@ -74,8 +74,17 @@ func synthesized(name string, config infra.Config) assembly {
 	return func(t testing.TB, stack string) *stacktest.Template {
 		t.Helper()
 		require.NoError(t, synthesize())
+		require.NotContains(t, validationReport(t, filepath.Join(assemblies, name)), "violations")
 		return stacktest.Load(t, filepath.Join(assemblies, name, stack+".template.json"))
 	}
+}
+
+// validationReport is what the CDK's checks against CloudFormation's schemas found. It only warns of them.
+func validationReport(t testing.TB, dir string) string {
+	t.Helper()
+	report, err := os.ReadFile(filepath.Join(dir, "validation-report.json"))
+	require.NoError(t, err)
+	return string(report)
 }
 
 // deploy requires, when the test ends, that AWS would have refused nothing.

@@ -65,9 +65,12 @@ func dropAction(role, action string) mutation {
 	return func(t *testing.T, template *stacktest.Template) {
 		_, properties := find(t, template, "AWS::IAM::Policy", role)
 		for _, statement := range properties["PolicyDocument"].(map[string]any)["Statement"].([]any) {
-			if actions, several := statement.(map[string]any)["Action"].([]any); several {
-				statement.(map[string]any)["Action"] = slices.DeleteFunc(actions, func(a any) bool { return a == action })
+			fields := statement.(map[string]any)
+			actions, several := fields["Action"].([]any)
+			if !several {
+				actions = []any{fields["Action"]}
 			}
+			fields["Action"] = slices.DeleteFunc(actions, func(a any) bool { return a == action })
 		}
 	}
 }
@@ -84,6 +87,7 @@ func TestTheProofFailsWhenTheTemplateLosesSomething(t *testing.T) {
 		"a table permission":     {dropAction("AckRole", "dynamodb:UpdateItem"), "round trip", "ack may not dynamodb:UpdateItem"},
 		"a key permission":       {dropAction("PublishRole", "kms:GenerateDataKey"), "encryption", "publish may not kms:GenerateDataKey"},
 		"a gateway's permission": {dropResource("AWS::Lambda::Permission", "/purge"), "round trip", "may not lambda:InvokeFunction on purge"},
+		"the permission to scan": {dropAction("RetentionRole", "dynamodb:Scan"), "schedules", "retention may not dynamodb:Scan"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -59,7 +59,7 @@ func useEngine(s *Sluice, g grantee) {
 func scanTable(s *Sluice, g grantee) { g.allow(*s.Table.TableArn(), "dynamodb:Scan") }
 
 func keepAlerts(s *Sluice, g grantee) {
-	useTable(s, g, "dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem")
+	useTable(s, g, "dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem")
 }
 
 func readAdminKey(s *Sluice, g grantee) { readSecret(g, app.EnvAdminKeySecret, s.AdminKey) }

@@ -27,7 +27,7 @@ func TestEndToEnd(t *testing.T) {
 	}
 	keys := crypt.KeyFile(filepath.Join(t.TempDir(), "keys"))
 	require.NoError(t, keys.Create())
-	local := servertest.Start(t, server.Options{Cipher: crypt.New(keys, clock.System{})})
+	local := servertest.Start(t, server.Options{Table: newLaggingTable(), Cipher: crypt.New(keys, clock.System{})})
 	e2etest.Run(t, e2etest.Target{
 		URL: local.URL, Key: local.AdminKey, SQSURL: local.URL + "/sqs", Tick: func() error { return local.Tick(t.Context()) },
 	})

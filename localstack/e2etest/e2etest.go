@@ -1,10 +1,11 @@
 // Package e2etest is the end-to-end suite that any deployment must pass. It
-// works in a project of its own, which it deletes, so it is safe on a live one.
+// works in projects of its own, which it deletes, so it is safe on a live one.
 package e2etest
 
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -92,7 +94,7 @@ func newSession(t T, target Target) session {
 	s.admin = s.client("e2e-"+rand.Text()[:10], target.Key)
 	_, err := s.admin.PutProject(s.ctx, client.Patch{})
 	require.NoError(t, err)
-	t.Cleanup(s.deleteProject)
+	t.Cleanup(func() { require.NoError(t, s.admin.DeleteProject(s.ctx)) })
 	return s
 }
 
@@ -102,40 +104,31 @@ func (s session) client(project, key string) *client.Client {
 	return c
 }
 
-func (s session) deleteProject() {
-	for _, kind := range []wire.Kind{wire.Topic, wire.Queue} {
-		all, err := client.Collect(s.admin.Destinations(s.ctx, kind, wire.ListRequest{}))
-		require.NoError(s, err)
-		for _, listed := range all {
-			if listed.Base == "" && listed.DeadLetterOf == "" {
-				require.NoError(s, s.admin.Destination(kind, listed.Name).Delete(s.ctx, true))
-			}
+// create removes the destination afterwards by name, as lists can lag behind.
+func (s session) create(destination client.Destination, settings client.Patch) {
+	s.Helper()
+	_, err := destination.Put(s.ctx, settings)
+	require.NoError(s, err)
+	s.Cleanup(func() {
+		require.NoError(s, destination.Delete(s.ctx, true))
+		if err := s.admin.Queue(destination.Name()+".dead").Delete(s.ctx, true); !errors.Is(err, problem.QueueNotFound) {
+			require.NoError(s, err)
 		}
-	}
-	left, err := client.Collect(s.admin.Destinations(s.ctx, wire.Queue, wire.ListRequest{}))
-	require.NoError(s, err)
-	for _, listed := range left {
-		require.NoError(s, s.admin.Queue(listed.Name).Delete(s.ctx, true))
-	}
-	keys, err := client.Collect(s.admin.Keys(s.ctx))
-	require.NoError(s, err)
-	for _, key := range keys {
-		require.NoError(s, s.admin.RevokeKey(s.ctx, key.ID))
-	}
-	require.NoError(s, s.admin.DeleteProject(s.ctx))
+	})
 }
 
 func (s session) queue(name string, settings client.Patch) client.Queue {
 	s.Helper()
-	_, err := s.admin.Queue(name).Put(s.ctx, settings)
-	require.NoError(s, err)
-	return s.admin.Queue(name)
+	q := s.admin.Queue(name)
+	s.create(q.Destination, settings)
+	return q
 }
 
 func (s session) key(role wire.Role) wire.NewKey {
 	s.Helper()
 	key, err := s.admin.CreateKey(s.ctx, wire.KeyRequest{Name: string(role), Role: role})
 	require.NoError(s, err)
+	s.Cleanup(func() { require.NoError(s, s.admin.RevokeKey(s.ctx, key.ID)) })
 	return key
 }
 

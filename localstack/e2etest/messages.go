@@ -79,9 +79,8 @@ func deadLetters(s session) {
 
 func topics(s session) {
 	topic, all, large := s.admin.Topic("sales.eu"), s.queue("all", client.Patch{}), s.queue("large", client.Patch{})
-	_, err := topic.Put(s.ctx, client.Patch{})
-	require.NoError(s, err)
-	_, err = s.admin.Topic("sales.*").Subscribe(s.ctx, all.Name(), "")
+	s.create(topic.Destination, client.Patch{})
+	_, err := s.admin.Topic("sales.*").Subscribe(s.ctx, all.Name(), "")
 	require.NoError(s, err)
 	_, err = topic.Subscribe(s.ctx, large.Name(), "body.n > 10")
 	require.NoError(s, err)
