@@ -134,6 +134,12 @@ func (s *Store) turn(ctx context.Context, head Head, lane Lane, tail Tail, last 
 	if lane.Kind == Keyed && (!tail.Is(last) || last.Empty() && !last.Gated) {
 		return s.swapTail(ctx, head, lane, tail, Tail{})
 	}
+	if tail.Open() && !tail.Is(last) {
+		// An erased page took its count with it, and a next page made without that could be adopted.
+		if current, err := s.ReadTail(ctx, head, lane); err != nil || current != tail {
+			return current, err
+		}
+	}
 	return s.open(ctx, head, lane, tail, tail.Total(last))
 }
 

@@ -66,3 +66,18 @@ func TestAnOrderedQueueIsNotDeletedWithAMessageThatTheIndexDoesNotShowYet(t *tes
 	require.ErrorIs(t, q.through(index).engine.Delete(q.ctx, q.ref, false), problem.NotEmpty)
 	require.Equal(t, []string{"1"}, q.drain())
 }
+
+func TestAStalePublisherDoesNotRestartALanesCount(t *testing.T) {
+	q := inMemory(t, `{}`)
+	q.publish(texts("a", "b", "c")...)
+	_, err := q.frozenBefore("update", "p:", func() {
+		q.drain()
+		for range 3 {
+			q.wait(600)
+			q.maintain()
+		}
+	}).tryPublish("", text("stale"))
+	require.ErrorIs(t, err, problem.Unavailable)
+	q.publish(text("d"))
+	require.EqualValues(t, 4, q.status().Published)
+}
