@@ -64,7 +64,7 @@ func (s *Store) Append(ctx context.Context, head Head, tail Tail, a Append) (Lan
 		landing, err := s.SealWindow(ctx, a)
 		return landing, tail, err
 	}
-	w := walk{store: s, head: head, tail: tail, Append: a, next: a.Window.Number}
+	w := walk{store: s, head: head, tail: tail, Append: a, next: a.Window.Number, looks: 1}
 	for range MaxAttempts {
 		if p, err := w.step(ctx); err != nil || p != nil {
 			position, _ := p.landing(a.Ref)
@@ -84,8 +84,8 @@ type walk struct {
 	next int64
 	// seen is the tail's page, once it has been read.
 	seen *Page
-	// refreshed says that the tail has been read since the window was.
-	refreshed bool
+	// looks is how often to read a tail that seems to be behind before acting on it.
+	looks     int
 	contended bool
 }
 
@@ -93,15 +93,17 @@ type walk struct {
 func (w *walk) step(ctx context.Context) (p *Page, err error) {
 	lane, end := w.Window.Lane, w.Window.Number+WindowPages
 	switch {
-	case w.next == end:
-		return nil, ErrWindowSpent
-	case !w.refreshed && (w.tail.Number < w.next || lane.Kind == Keyed && w.tail.Number >= end):
+	case w.looks > 0 && (w.tail.Number < w.next || lane.Kind == Keyed && w.tail.Number >= end):
 		w.tail, err = w.store.ReadTail(ctx, w.head, lane)
-		w.refreshed = true
+		if w.looks--; !w.tail.Is(w.seen) {
+			w.looks = 0
+		}
 		return nil, err
 	case w.tail.Number == w.next-1 && w.tail.Is(w.seen):
 		w.tail, err = w.store.turn(ctx, w.head, lane, w.tail, w.seen)
 		return nil, err
+	case w.next == end:
+		return nil, ErrWindowSpent
 	case w.tail.Number < w.next: // a keyed lane that was deleted, so all its pages are sealed
 		return w.pass(ctx, end)
 	case w.tail.Number > w.next:
@@ -162,13 +164,10 @@ func (w *walk) tryTail(ctx context.Context) (*Page, error) {
 		return nil, err
 	}
 	if p.Sealed() {
-		// Whoever filled the page is turning it, so look before helping.
-		w.next, w.refreshed = w.next+1, false
-		if w.next == w.Window.Number+WindowPages {
-			w.tail, err = w.store.turn(ctx, w.head, address.Lane, w.tail, p)
-		}
+		// Whoever filled the page is turning it, which takes two calls. Helping sooner only adds failed writes.
+		w.next, w.looks = w.next+1, 2
 	}
-	return nil, err
+	return nil, nil
 }
 
 // write makes one attempt on the tail's page, and returns the page as it then is.

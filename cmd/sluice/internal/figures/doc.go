@@ -1,0 +1,4 @@
+// Package figures holds the measurements behind docs/performance.md that
+// `sluice bench` cannot make: large queues, and a table with DynamoDB's latency
+// and partition limits. `make bench` runs them.
+package figures

@@ -1,0 +1,94 @@
+package figures_test
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/table/memory"
+)
+
+// What DynamoDB gives one call and one partition.
+const (
+	callTime        = 5 * time.Millisecond
+	writesPerSecond = 1000
+	readsPerSecond  = 3000
+	// burst is how far ahead of those rates a partition may get. DynamoDB states no figure.
+	burst = 100 * time.Millisecond
+)
+
+// remote is a table that takes callTime over each call. A call that takes a
+// partition past its limit waits its turn, as a throttled and retried one would.
+type remote struct {
+	table.Table
+	mu sync.Mutex
+	// freeAt is, by partition and kind of unit, when the units spent so far are paid for.
+	freeAt map[string]time.Time
+}
+
+func newRemote() *remote { return &remote{Table: memory.New(), freeAt: map[string]time.Time{}} }
+
+func (r *remote) spend(partition string, units, perSecond float64) time.Duration {
+	if units == 0 {
+		return 0
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	debt := max(r.freeAt[partition].Sub(now), 0)
+	r.freeAt[partition] = now.Add(debt + time.Duration(units/perSecond*float64(time.Second)))
+	return max(debt-burst, 0)
+}
+
+// call spreads a call's units evenly over the partitions that it touches.
+func (r *remote) call(ctx context.Context, do func(context.Context), partitions ...string) {
+	time.Sleep(callTime / 2)
+	ctx, meter := table.WithMeter(ctx)
+	do(ctx)
+	var wait time.Duration
+	usage, n := meter.Usage(), float64(len(partitions))
+	for _, partition := range partitions {
+		wait = max(wait, r.spend("w"+partition, usage.WriteUnits/n, writesPerSecond), r.spend("r"+partition, usage.ReadUnits/n, readsPerSecond))
+	}
+	time.Sleep(callTime/2 + wait)
+}
+
+func (r *remote) Get(ctx context.Context, key table.Key, c table.Consistency) (item table.Item, err error) {
+	r.call(ctx, func(ctx context.Context) { item, err = r.Table.Get(ctx, key, c) }, key.PK)
+	return item, err
+}
+
+func (r *remote) BatchGet(ctx context.Context, keys []table.Key, c table.Consistency) (items []table.Item, err error) {
+	partitions := make([]string, len(keys))
+	for i, key := range keys {
+		partitions[i] = key.PK
+	}
+	r.call(ctx, func(ctx context.Context) { items, err = r.Table.BatchGet(ctx, keys, c) }, partitions...)
+	return items, err
+}
+
+func (r *remote) Put(ctx context.Context, key table.Key, item table.Item, conditions ...table.Condition) (err error) {
+	r.call(ctx, func(ctx context.Context) { err = r.Table.Put(ctx, key, item, conditions...) }, key.PK)
+	return err
+}
+
+func (r *remote) Update(ctx context.Context, key table.Key, update table.Update) (old table.Item, err error) {
+	r.call(ctx, func(ctx context.Context) { old, err = r.Table.Update(ctx, key, update) }, key.PK)
+	return old, err
+}
+
+func (r *remote) Delete(ctx context.Context, key table.Key, conditions ...table.Condition) (err error) {
+	r.call(ctx, func(ctx context.Context) { err = r.Table.Delete(ctx, key, conditions...) }, key.PK)
+	return err
+}
+
+func (r *remote) Query(ctx context.Context, span table.Span) (rows table.Rows, err error) {
+	r.call(ctx, func(ctx context.Context) { rows, err = r.Table.Query(ctx, span) }, span.Partition)
+	return rows, err
+}
+
+func (r *remote) QueryIndex(ctx context.Context, span table.Span) (entries table.Entries, err error) {
+	r.call(ctx, func(ctx context.Context) { entries, err = r.Table.QueryIndex(ctx, span) }, span.Partition)
+	return entries, err
+}
