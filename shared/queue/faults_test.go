@@ -81,3 +81,15 @@ func TestAStalePublisherDoesNotRestartALanesCount(t *testing.T) {
 	q.publish(text("d"))
 	require.EqualValues(t, 4, q.status().Published)
 }
+
+func TestAPurgeThatIsFrozenPastItsWindowDoesNotPurgeAgain(t *testing.T) {
+	q := inMemory(t, `{}`)
+	q.purge("k")
+	q.publish(text("after the purge"))
+	_, err := q.frozenBefore("put", "s:", func() {
+		q.wait(600)
+		q.maintain()
+	}).engine.Purge(q.ctx, q.ref, false, "k")
+	require.ErrorIs(t, err, problem.Unavailable)
+	require.Equal(t, []string{"after the purge"}, q.drain())
+}

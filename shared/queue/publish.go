@@ -45,7 +45,7 @@ const publishLimit = time.Minute
 // minCopyWindow is the least time in which a crashed move or forward is finished without duplicates.
 const minCopyWindow = 5 * time.Minute
 
-var errLate = problem.New(problem.Unavailable, "the publish took too long; send it again with the same Idempotency-Key")
+var errLate = problem.New(problem.Unavailable, "the request took too long; send it again with the same Idempotency-Key")
 
 // Publish stores messages in a queue or topic. After an error that is not a 4xx
 // problem some may be stored, and the same idempotencyKey finishes the job.

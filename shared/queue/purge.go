@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/fan"
@@ -24,6 +25,7 @@ func (e *Engine) Purge(ctx context.Context, ref catalog.Ref, children bool, idem
 	if err := checkKey("Idempotency-Key", idempotencyKey); err != nil {
 		return wire.PurgeResult{}, err
 	}
+	began := e.now()
 	dest, err := e.get(ctx, ref)
 	if err != nil {
 		return wire.PurgeResult{}, err
@@ -34,7 +36,7 @@ func (e *Engine) Purge(ctx context.Context, ref catalog.Ref, children bool, idem
 	}
 	results := make([]wire.PurgeResult, len(members))
 	err = fan.Each(ctx, len(members), func(i int) (err error) {
-		results[i], err = e.purge(ctx, members[i], idempotencyKey)
+		results[i], err = e.purge(ctx, members[i], idempotencyKey, began)
 		return err
 	})
 	total := wire.PurgeResult{Exact: true}
@@ -44,8 +46,7 @@ func (e *Engine) Purge(ctx context.Context, ref catalog.Ref, children bool, idem
 	return total, err
 }
 
-func (e *Engine) purge(ctx context.Context, dest *catalog.Record, key string) (wire.PurgeResult, error) {
-	began := e.now()
+func (e *Engine) purge(ctx context.Context, dest *catalog.Record, key string, began time.Time) (wire.PurgeResult, error) {
 	counted, err := e.census(ctx, dest, dest.Head, purgePages)
 	if err != nil {
 		return wire.PurgeResult{}, err
@@ -67,6 +68,10 @@ func (e *Engine) purge(ctx context.Context, dest *catalog.Record, key string) (w
 		// The first attempt chose which generation ends. A later one is not this purge's to take.
 		if err != nil || plan.Generation != dest.Head.Epoch.Generation {
 			return plan.PurgeResult, err
+		}
+		// After a long freeze, the note of an earlier attempt may have been erased.
+		if e.now().Sub(began) > publishLimit {
+			return wire.PurgeResult{}, errLate
 		}
 	}
 	e.hints.forget(dest.Ref)
