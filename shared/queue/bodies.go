@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/page"
@@ -11,6 +13,14 @@ import (
 
 // readBodies returns the messages at offsets of a page, with nil for a damaged one.
 func (e *Engine) readBodies(ctx context.Context, dest *catalog.Record, root *page.Page, offsets []int, caching segment.Caching) ([]*segment.Message, error) {
+	// Holds that were read later than the page can be on messages that it did not have yet.
+	if len(offsets) > 0 && slices.Max(offsets) >= root.Count {
+		current, err := e.pages.Read(ctx, root.Address)
+		if err != nil {
+			return nil, err
+		}
+		root = cmp.Or(current, root)
+	}
 	wants := make([]segment.Want, len(offsets))
 	var entry page.Entry
 	for i, offset := range offsets {

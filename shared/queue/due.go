@@ -214,6 +214,9 @@ func (l *leasing) takeHeld(ctx context.Context, p pick) (all taken, err error) {
 			// Others are taking the lowest offsets too.
 			p.offers = p.offers[l.random()%uint64(max(len(p.offers)-p.left.count+1, 1)):]
 		}
+		if p.ledger.Sheet == "" {
+			p.root = p.ledger
+		}
 		got, err := l.pick(ctx, p)
 		all.add(got, &p.left)
 		if p.ledger = got.ledger; err != nil || p.ledger == nil {

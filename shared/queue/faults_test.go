@@ -93,3 +93,14 @@ func TestAPurgeThatIsFrozenPastItsWindowDoesNotPurgeAgain(t *testing.T) {
 	require.ErrorIs(t, err, problem.Unavailable)
 	require.Equal(t, []string{"after the purge"}, q.drain())
 }
+
+func TestAMessageThatArrivesDuringALeaseIsNeitherDamagedNorExpired(t *testing.T) {
+	for _, settings := range []string{`{"ordered": true}`, `{"ordered": true, "expireSeconds": 60}`} {
+		t.Run(settings, func(t *testing.T) {
+			q := inMemory(t, settings)
+			q.publish(keyed("k", "a"))
+			consumer := q.frozenBefore("update", "p:", func() { q.publish(keyed("k", "b")) })
+			require.Equal(t, []string{"a", "b"}, bodies(consumer.lease(9)))
+		})
+	}
+}

@@ -29,7 +29,7 @@ func doomOf(dest *catalog.Record, root *page.Page, o offer, now time.Time) wire.
 	switch {
 	case dest.MaxDeliveries > 0 && o.deliveries >= dest.MaxDeliveries:
 		return wire.MaxDeliveries
-	case dest.ExpireSeconds > 0 && expired(dest, root.EntryAt(o.offset).At.Add(time.Second), now):
+	case dest.ExpireSeconds > 0 && o.offset < root.Count && expired(dest, root.EntryAt(o.offset).At.Add(time.Second), now):
 		return wire.TimeLimit
 	}
 	return ""
