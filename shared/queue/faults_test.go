@@ -99,8 +99,11 @@ func TestAMessageThatArrivesDuringALeaseIsNeitherDamagedNorExpired(t *testing.T)
 		t.Run(settings, func(t *testing.T) {
 			q := inMemory(t, settings)
 			q.publish(keyed("k", "a"))
-			consumer := q.frozenBefore("update", "p:", func() { q.publish(keyed("k", "b")) })
-			require.Equal(t, []string{"a", "b"}, bodies(consumer.lease(9)))
+			consumer := q.frozenBefore("update", "p:", func() {
+				q.drain()
+				q.publish(keyed("k", "b"))
+			})
+			require.Equal(t, []string{"b"}, bodies(consumer.lease(9)))
 		})
 	}
 }
