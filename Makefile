@@ -9,7 +9,7 @@ CONFIG ?= $(wildcard deploy.json)
 
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: run build test lint bench synth bootstrap deploy destroy smoke localstack
+.PHONY: run build test lint soak mutants bench synth bootstrap deploy destroy smoke localstack
 
 run: build
 	bin/sluice demo
@@ -27,6 +27,17 @@ lint: $(GOLANGCI_LINT)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# The simulation, from a seed that differs each time: make soak FOR=8h, or FIRST=1 SEEDS=10000.
+FOR ?= 1h
+FIRST ?= $(shell date +%s)000
+SEEDS ?= 1000000000
+
+soak:
+	go test -count=1 -timeout=0 -v ./shared/simulation -run=Promises -first=$(FIRST) -seeds=$(SEEDS) -for=$(FOR)
+
+mutants:
+	go test -count=1 -timeout=0 -v ./shared/simulation/mutants -seeds=3000
 
 bench: build
 	bin/sluice bench
