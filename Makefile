@@ -40,7 +40,7 @@ mutants:
 	go test -count=1 -timeout=0 -v ./shared/simulation/mutants -seeds=3000
 
 bench: build
-	bin/sluice bench
+	env -u SLUICE_URL bin/sluice bench
 	go test -run='^$$' -bench=. ./shared/...
 
 synth:
