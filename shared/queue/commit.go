@@ -180,7 +180,7 @@ func (p *publication) commitRuns(ctx context.Context, root string, lanes [][]*ru
 		result.IDs[repeat] = result.IDs[first]
 		result.Duplicates++
 	}
-	return p.finish(result, segments), p.tallyKeyed(ctx, root, segments)
+	return p.finish(result, segments), p.tallyKeyed(ctx, segments)
 }
 
 func (p *publication) storeRun(ctx context.Context, root string, r *run) (*stored, error) {
@@ -336,57 +336,6 @@ func (p *publication) committed(ctx context.Context, s *stored) error {
 	}
 	if !s.duplicate {
 		p.waiters.wake(s.target, s.Count)
-	}
-	return nil
-}
-
-// tallyKeyed counts what went to keyed lanes, which are too many to add up.
-func (p *publication) tallyKeyed(ctx context.Context, root string, segments []*stored) error {
-	type share struct {
-		name   string
-		target *catalog.Record
-		count  int
-	}
-	var shares []share
-	for _, s := range segments {
-		if at := s.landing.Position.Page; at.Lane.Kind != page.Keyed || at.Epoch != s.target.Head.Epoch {
-			continue
-		}
-		// A duplicate counts the winner too, in case that one crashed.
-		name := "published/" + s.Name()
-		if s.plan.By == "" {
-			name = "published/" + root + "/" + s.target.Name
-		}
-		i := slices.IndexFunc(shares, func(other share) bool { return other.name == name })
-		if i < 0 {
-			i, shares = len(shares), append(shares, share{name: name, target: s.target})
-		}
-		shares[i].count += s.Count
-	}
-	return fan.Each(ctx, len(shares), func(i int) error {
-		tallying := *p
-		tallying.dest = shares[i].target
-		name := shares[i].name
-		if root == "" && name == "published//"+tallying.dest.Name {
-			name = ""
-		}
-		return tallying.tally(ctx, page.Published, name, shares[i].count)
-	})
-}
-
-// tally adds to one of p.dest's counting lanes, once per name. With no name it adds each time.
-func (p *publication) tally(ctx context.Context, kind page.LaneKind, name string, count int) error {
-	draft := p.draft(p.segments.NewID())
-	if draft.Count = count; name != "" {
-		draft.ID = p.scoped(name)
-	}
-	s, err := p.store(ctx, draft, &run{lane: page.Lane{Kind: kind}}, runPlan{})
-	if err != nil {
-		return err
-	}
-	s.shared = name != ""
-	if err := p.commit(ctx, s); !errors.Is(err, errOutlived) {
-		return err
 	}
 	return nil
 }

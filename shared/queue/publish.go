@@ -145,7 +145,7 @@ func (p *publication) tryGuess(ctx context.Context, ref catalog.Ref) (wire.Publi
 
 // onlyRun returns the run of a publish that is a single segment and nothing more.
 func onlyRun(lanes [][]*run, _ map[int]int) *run {
-	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone || lanes[0][0].lane.Kind == page.Keyed {
+	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone {
 		return nil
 	}
 	return lanes[0][0]
@@ -267,7 +267,7 @@ func (p *publication) resume(ctx context.Context, root *stored) (wire.PublishRes
 	}
 	result := p.newResult(root.Count)
 	root.report(&result, page.Span(0, root.Count))
-	return p.finish(result, []*stored{root}), nil
+	return p.finish(result, []*stored{root}), p.tallyKeyed(ctx, []*stored{root})
 }
 
 // dropWrongGuess takes back a segment that was made by settings that have since

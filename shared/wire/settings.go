@@ -33,7 +33,7 @@ type Settings struct {
 	MaxCancels      int               `json:"maxCancels" doc:"0, the default, is no limit."`
 	BackoffSeconds  Backoff           `json:"backoffSeconds"`
 	DedupSeconds    int               `json:"dedupSeconds" doc:"Also the idempotency window. 300 by default; up to 7 days."`
-	DeadLetterQueue string            `json:"deadLetterQueue,omitempty" doc:"{name}.dead by default, made when first needed."`
+	DeadLetterQueue string            `json:"deadLetterQueue,omitempty" doc:"{name}.dead by default, which is made with the queue."`
 	OnExpire        map[Reason]Expiry `json:"onExpire,omitempty" doc:"What to do instead, by reason."`
 	DelaySeconds    int               `json:"delaySeconds,omitzero" doc:"The delay of a message that names none."`
 	ExpireSeconds   int               `json:"expireSeconds,omitzero" doc:"Dead-letter messages this long after their publish."`
