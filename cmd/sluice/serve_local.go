@@ -120,8 +120,8 @@ func openDynamo(ctx context.Context, options localOptions) (localStore, error) {
 	if keyID := os.Getenv(app.EnvKMSKey); keyID != "" {
 		store.keys = kmskey.New(sdk, keyID)
 	}
-	// One read now turns a wrong name or missing credentials into an error at the start.
-	_, err = store.table.Get(ctx, table.Key{PK: "probe", SK: "probe"}, table.Eventual)
+	// This also turns a wrong name or missing credentials into an error at the start.
+	err = dynamo.Check(ctx, client, options.Table)
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing {
 		return store, fmt.Errorf("there is no table %q in %s; add --create-table to make it", options.Table, sdk.Region)
 	}
