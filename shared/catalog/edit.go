@@ -17,6 +17,8 @@ type Edit struct {
 	// Before is not Live if the edit creates the destination.
 	Before, After *Record
 	update        table.Update
+	// announce is set for a destination that a user creates, unlike a child or a dead-letter queue.
+	announce bool
 }
 
 // Prepare checks a patch against the destination and its neighbours.
@@ -33,7 +35,7 @@ func (s *Store) Prepare(ctx context.Context, ref Ref, patch wire.Patch, create b
 	if err != nil {
 		return nil, err
 	}
-	edit := &Edit{Before: before, After: before}
+	edit := &Edit{Before: before, After: before, announce: !before.Live()}
 	switch {
 	case !before.Live() && !create:
 		return nil, ref.NotFound()
@@ -136,10 +138,15 @@ func (e *Edit) patch(patch members, project wire.Project) error {
 
 // Commit writes an edit, and reports false if another came first.
 func (s *Store) Commit(ctx context.Context, e *Edit) (*Record, bool, error) {
+	ref := e.After.Ref
+	if e.announce {
+		if err := s.announce(ctx, ref); err != nil {
+			return nil, false, err
+		}
+	}
 	if e.Before != nil {
 		return s.change(ctx, e.Before, e.update)
 	}
-	ref := e.After.Ref
 	item := e.update.Apply(table.Item{
 		table.AttrIndexPK: table.String(headsPartition), table.AttrIndexSK: table.String(ref.String()),
 	})

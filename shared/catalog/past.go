@@ -208,6 +208,9 @@ func (s *Store) RemoveIfErased(ctx context.Context, r *Record) error {
 	if past, err := r.Past(); err != nil || len(past.Ended) > 0 {
 		return err
 	}
+	if err := s.retract(ctx, r.Ref); err != nil {
+		return err
+	}
 	// The name may have been created again meanwhile.
 	return table.IgnoreRefusal(s.table.Delete(ctx, r.Ref.Key(),
 		table.Equal(attrIncarnation, r.item[attrIncarnation]), table.Equal(attrVersion, r.item[attrVersion])))

@@ -15,6 +15,8 @@ import (
 const (
 	projectsPartition    = "projects"
 	defaultCapacityLimit = 10_000
+	// attrNewest names the destination that was created last, which the index may not show yet.
+	attrNewest = "newest"
 )
 
 func projectKey(name string) table.Key { return table.Key{PK: "project:" + name, SK: "."} }
@@ -89,6 +91,9 @@ func (s *Store) writeProject(ctx context.Context, name string, old table.Item, p
 		attrSettings: table.String(document), attrCreated: old[attrCreated],
 		table.AttrIndexPK: table.String(projectsPartition), table.AttrIndexSK: table.String(name),
 	}
+	if old[attrNewest].Exists() {
+		item[attrNewest] = old[attrNewest]
+	}
 	if old == nil {
 		item[attrCreated] = table.Int(compact.Millis(s.clock.Now()))
 	}
@@ -99,7 +104,7 @@ func (s *Store) writeProject(ctx context.Context, name string, old table.Item, p
 	if err != nil {
 		return wire.Project{}, err
 	}
-	return project, s.table.Put(ctx, projectKey(name), item, table.Equal(attrSettings, old[attrSettings]))
+	return project, s.table.Put(ctx, projectKey(name), item, table.Equal(attrSettings, old[attrSettings]), table.Equal(attrNewest, old[attrNewest]))
 }
 
 func (s *Store) spreadLimit(ctx context.Context, project wire.Project) error {
@@ -157,19 +162,62 @@ func (s *Store) DeleteProject(ctx context.Context, name string) error {
 	if name == wire.DefaultProject {
 		return problem.New(problem.Conflict, "the project %s always exists", name)
 	}
-	if _, err := s.Project(ctx, name); err != nil {
+	item, err := s.readProject(ctx, name)
+	if err == nil {
+		_, err = decodeProject(name, item)
+	}
+	if err != nil {
 		return err
 	}
+	left, err := s.anyDestination(ctx, name, item[attrNewest].Text())
+	if err != nil {
+		return err
+	}
+	if left.Live() {
+		return problem.New(problem.NotEmpty, "project %s still has the %s %s; delete its queues and topics first", name, left.Kind, left.Name)
+	}
+	err = s.table.Delete(ctx, projectKey(name), table.Any(table.NoItem(), table.Equal(attrNewest, item[attrNewest])))
+	if _, refused := table.Refused(err); refused {
+		return problem.New(problem.NotEmpty, "a queue or topic was just created in project %s; delete it first", name)
+	}
+	return err
+}
+
+func (s *Store) anyDestination(ctx context.Context, project, newest string) (*Record, error) {
 	for paging := (wire.Paging{}); ; {
-		list, err := s.List(ctx, Selection{Project: name}, paging)
+		list, err := s.List(ctx, Selection{Project: project}, paging)
 		switch {
 		case err != nil:
-			return err
+			return nil, err
 		case len(list.Items) > 0:
-			return problem.New(problem.NotEmpty, "project %s still has the %s %s; delete its queues and topics first", name, list.Items[0].Kind, list.Items[0].Name)
+			return &list.Items[0], nil
 		case list.Cursor == "":
-			return s.table.Delete(ctx, projectKey(name))
+			ref, _ := ParseRef(newest)
+			return s.Read(ctx, ref)
 		}
 		paging.Cursor = list.Cursor
 	}
+}
+
+// announce tells a project of a destination that is about to be created in it.
+func (s *Store) announce(ctx context.Context, ref Ref) error {
+	if ref.Project == wire.DefaultProject {
+		return nil
+	}
+	_, err := s.table.Update(ctx, projectKey(ref.Project), table.Update{Actions: []table.Action{table.Set(attrNewest, table.String(ref.String()))}})
+	if _, missing := table.Refused(err); missing {
+		_, err = decodeProject(ref.Project, nil)
+	}
+	return err
+}
+
+// retract undoes announce, so that nothing of an erased destination is left.
+func (s *Store) retract(ctx context.Context, ref Ref) error {
+	if ref.Project == wire.DefaultProject {
+		return nil
+	}
+	_, err := s.table.Update(ctx, projectKey(ref.Project), table.Update{
+		Actions: []table.Action{table.Remove(attrNewest)}, Conditions: []table.Condition{table.Equal(attrNewest, table.String(ref.String()))},
+	})
+	return table.IgnoreRefusal(err)
 }

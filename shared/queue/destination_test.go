@@ -117,7 +117,9 @@ func TestAProjectLimitsItsDestinations(t *testing.T) {
 			names, paging.Cursor = append(names, list.Items[0].Name), list.Cursor
 		}
 		require.Equal(t, []string{"a", "default", "shop"}, names)
-		require.ErrorIs(t, q.engine.DeleteProject(q.ctx, "shop"), problem.NotEmpty)
+		for _, deleter := range []subject{q, q.through(&laggingIndex{Table: q.table})} {
+			require.ErrorIs(t, deleter.engine.DeleteProject(q.ctx, "shop"), problem.NotEmpty)
+		}
 		require.NoError(t, q.engine.Delete(q.ctx, own.ref, true))
 		require.NoError(t, q.engine.DeleteProject(q.ctx, "shop"))
 	})
