@@ -16,7 +16,7 @@ func (p *publication) admit(ctx context.Context) (routing, error) {
 	if err := p.loadReceivers(ctx); err != nil {
 		return routing{}, err
 	}
-	r, err := p.route()
+	r, err := p.route(ctx)
 	if err != nil || p.owed {
 		return r, err
 	}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/big"
@@ -25,6 +26,8 @@ type reading struct {
 	at     time.Time
 	filter *rule.Expression
 	spent  int
+	// subject is the message in hand, as its expressions see it.
+	subject *rule.Subject
 }
 
 func (e *Engine) newReading(ctx context.Context, ref catalog.Ref, filter string) (*reading, error) {
@@ -71,17 +74,18 @@ func (r *reading) each(ctx context.Context, tree page.Tree, held map[int]page.Pl
 			r.reportDamage(ctx, r.dest, root, offset)
 			continue
 		}
-		r.spent += 1 + stored.Size()/filterBytesPerUnit
 		message := presenter.present(stored, offset, 0)
 		describe(&message, root, offset, held[offset].Hold, r.at)
-		matches, err := r.filter.Matches(rule.NewSubject(&message))
+		r.subject = rule.NewSubject(&message)
+		matches, err := r.filter.Matches(r.subject)
 		if err == nil && matches {
 			var onward bool
 			if onward, err = use(offset, &message, stored); !onward {
 				return offset, err
 			}
 		}
-		if err != nil {
+		r.spent += workOn(stored, r.subject)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return offset, err
 		}
 	}

@@ -115,7 +115,10 @@ func (p *publication) store(ctx context.Context, draft segment.Draft, r *run, pl
 	draft.Window, draft.Messages = target.Head.Address(r.lane, tail.Number).String(), p.contents(r)
 	plan.Child, plan.Delays = int(r.child), r.delays
 	if len(draft.Messages) > 0 {
-		plan.Barrier, plan.Forwards = draft.Messages[0].Barrier, p.forwards(draft.Messages)
+		plan.Barrier = draft.Messages[0].Barrier
+	}
+	if plan.Forwards, err = p.forwards(ctx, draft.Messages); err != nil {
+		return nil, err
 	}
 	if draft.Plan, err = wire.Marshal(plan); err != nil {
 		return nil, err

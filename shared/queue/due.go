@@ -53,7 +53,7 @@ func (l *leasing) takeDue(ctx context.Context, s *survey, priority uint8, skipIn
 		if after = found.Next; !more {
 			after = table.Cursor{}
 		}
-		if !more || barren >= maxBarren {
+		if !more || barren >= maxBarren || l.examined >= filterBudget {
 			l.cursor.setDue(head, priority, after)
 			l.unexamined = l.unexamined || more && l.filter != nil
 			return nil

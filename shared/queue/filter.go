@@ -6,17 +6,24 @@ import (
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/rule"
 	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/table"
 )
 
 // One attempt of a filtered lease does filterBudget units of work. A message is
-// one unit, more if it is large, and a page stands for its two table calls.
+// one unit, more if it is large or the expression loops over it, and a page
+// stands for its two table calls.
 const (
 	filterBudget       = 50_000
 	filterPageCost     = 200
 	filterBytesPerUnit = 2048
 )
+
+// workOn is the units that a message has cost, once its expressions have run.
+func workOn(stored *segment.Message, subject *rule.Subject) int {
+	return 1 + stored.Size()/filterBytesPerUnit + subject.Work()
+}
 
 // filterCursor is how far a filter has looked. Messages never change and never
 // go back to waiting, so what it has ruled out stays ruled out. The zero value,

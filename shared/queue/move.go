@@ -174,8 +174,11 @@ func (e *Engine) copyMoving(ctx context.Context, p publication, root *page.Page,
 
 // copyToTopicOrKeep publishes dead letters to a topic. Those that reach no
 // subscriber would be lost there, so they go to the dead-letter queue.
-func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *catalog.Record) (err error) {
-	forwards := p.forwards(p.messages)
+func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *catalog.Record) error {
+	forwards, err := p.forwards(ctx, p.messages)
+	if err != nil {
+		return err
+	}
 	if err := e.copyTo(ctx, p); err != nil {
 		return err
 	}

@@ -181,8 +181,10 @@ func (c *chooser) consider(ctx context.Context, o offer, body *segment.Message, 
 	// A filter sees the deliveries so far, as a browse does.
 	message := c.presenter.present(body, o.offset, o.deliveries)
 	if c.filter != nil {
-		c.got.examined += 1 + body.Size()/filterBytesPerUnit
-		if matches, err := c.filter.Matches(rule.NewSubject(&message)); err != nil || !matches {
+		subject := rule.NewSubject(&message)
+		matches, err := c.filter.Matches(subject)
+		c.got.examined += workOn(body, subject)
+		if err = cmp.Or(err, ctx.Err()); err != nil || !matches {
 			return err == nil, err
 		}
 	}

@@ -113,7 +113,7 @@ func (p *publication) tryGuess(ctx context.Context, ref catalog.Ref) (wire.Publi
 		return wire.PublishResult{}, errStartOver
 	}
 	p.dest = guess
-	r, err := p.route()
+	r, err := p.route(ctx)
 	if err != nil {
 		return wire.PublishResult{}, errStartOver
 	}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -26,7 +27,7 @@ type routing struct {
 // forwardSeconds is how long a publisher has to reach a topic's subscribers before retention helps.
 const forwardSeconds = 30
 
-func (p *publication) route() (routing, error) {
+func (p *publication) route(ctx context.Context) (routing, error) {
 	dest, n := p.dest, len(p.messages)
 	r := routing{Ordered: dest.Ordered, Priorities: make([]uint8, n), Delays: make([]int, n), Children: make([]uint8, n)}
 	var expression *rule.Expression
@@ -53,6 +54,8 @@ func (p *publication) route() (routing, error) {
 		case dest.Ordered:
 		case m.Priority != nil:
 			r.Priorities[i] = uint8(*m.Priority)
+		case ctx.Err() != nil:
+			return r, ctx.Err()
 		case expression != nil:
 			r.Priorities[i] = uint8(expression.Priority(rule.NewSubject(p.preview(m))))
 		}

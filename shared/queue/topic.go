@@ -29,7 +29,7 @@ type forward struct {
 
 func (f forward) picks(i int) bool { return len(f.Picks) == 0 || f.Picks[i/8]&(1<<(i%8)) != 0 }
 
-func (p *publication) forwards(messages []segment.Message) []forward {
+func (p *publication) forwards(ctx context.Context, messages []segment.Message) ([]forward, error) {
 	var forwards []forward
 	var subjects []*rule.Subject
 	for _, subscriber := range p.subscribers {
@@ -44,7 +44,9 @@ func (p *publication) forwards(messages []segment.Message) []forward {
 			picked := filter == nil || at >= 0 && forwards[at].picks(i)
 			if !picked {
 				matches, err := filter.Matches(subjects[i])
-				picked = matches || err != nil
+				if picked = matches || err != nil; ctx.Err() != nil {
+					return nil, ctx.Err()
+				}
 			}
 			if picked {
 				picks[i/8] |= 1 << (i % 8)
@@ -60,7 +62,7 @@ func (p *publication) forwards(messages []segment.Message) []forward {
 			forwards = append(forwards, forward{subscriber.Queue.Annex, picks})
 		}
 	}
-	return forwards
+	return forwards, nil
 }
 
 func (p *publication) subscriber(annex string) *catalog.Record {
@@ -81,7 +83,10 @@ func (p *publication) admitToTopic(ctx context.Context) error {
 	if topic.Capacity == 0 && !slices.ContainsFunc(p.subscribers, func(s catalog.Subscriber) bool { return s.Queue.Capacity > 0 }) {
 		return nil
 	}
-	forwards := p.forwards(p.messages)
+	forwards, err := p.forwards(ctx, p.messages)
+	if err != nil {
+		return err
+	}
 	return fan.Each(ctx, len(forwards), func(f int) error {
 		queue, share := p.subscriber(forwards[f].Annex), 0
 		for i := range p.messages {

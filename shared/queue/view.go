@@ -45,11 +45,11 @@ func (e *Engine) View(ctx context.Context, ref catalog.Ref, request wire.ViewReq
 	if err != nil {
 		return wire.ViewResult{}, err
 	}
-	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.unfinished(ctx, page.OffsetLimit, func(_ int, message *wire.Message, _ *segment.Message) (bool, error) {
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.unfinished(ctx, page.OffsetLimit, func(int, *wire.Message, *segment.Message) (bool, error) {
 		if tally.Bytes() >= viewBytes {
 			return false, nil
 		}
-		return true, tally.Add(rule.NewSubject(message))
+		return true, tally.Add(r.subject)
 	}))
 	return wire.ViewResult{Groups: tally.Groups(), Cursor: next.String()}, err
 }

@@ -90,7 +90,10 @@ func (e *Expression) Priority(subject *Subject) int {
 
 // evaluate gives null where the expression does not apply to the message.
 func (e *Expression) evaluate(subject *Subject) (ref.Val, error) {
-	value, _, err := e.program.Eval((*variables)(subject))
+	value, details, err := e.program.Eval((*variables)(subject))
+	if cost := details.ActualCost(); cost != nil {
+		subject.cost += *cost
+	}
 	if err == nil {
 		return value, nil
 	}

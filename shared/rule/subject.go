@@ -14,10 +14,18 @@ import (
 type Subject struct {
 	message *wire.Message
 	body    ref.Val
+	cost    uint64
 }
 
 // NewSubject parses nothing until an expression asks for the body.
 func NewSubject(message *wire.Message) *Subject { return &Subject{message: message} }
+
+// Work is what expressions have spent on the message in loops and patterns. One
+// unit takes about as long as reading a small message.
+func (s *Subject) Work() int {
+	const costPerWork = 32
+	return int(s.cost / costPerWork)
+}
 
 // variables keeps CEL's interface off the exported type.
 type variables Subject
