@@ -46,18 +46,21 @@ type faultyTable struct{ *world }
 func (t faultyTable) latency() { t.sleep(t.upTo(t.weather.latency)) }
 
 // approach takes a call as far as the table, and picks what goes wrong with it.
-func (t faultyTable) approach(writing bool) (fault, error) {
+// A write is named by its verb and the first letter of its key, a read by nothing.
+func (t faultyTable) approach(write string) (fault, error) {
 	r := t.current.request
 	if r.crashed {
 		return none, errCrashed
 	}
 	t.stats.Calls++
 	t.latency()
-	if !t.chance(t.weather.faultRate) {
+	f := frozen
+	if t.chance(t.weather.faultRate) {
+		f = oneOf(t.world, t.weather.faults...)
+	} else if t.weather.faultRate == 0 || !t.chance(t.weather.aims[write]) {
 		return none, nil
 	}
-	f := oneOf(t.world, t.weather.faults...)
-	if !writing && f != crashBefore && f != throttled && f != frozen {
+	if write == "" && f != crashBefore && f != throttled && f != frozen {
 		return none, nil
 	}
 	t.stats.Faults++
@@ -77,15 +80,18 @@ func (t faultyTable) approach(writing bool) (fault, error) {
 }
 
 // write sends a write, and returns the item that an update found.
-func (t faultyTable) write(key table.Key, describe func() string, send func() (table.Item, error)) (table.Item, error) {
-	f, err := t.approach(true)
+func (t faultyTable) write(verb string, key table.Key, actions []table.Action, send func() (table.Item, error)) (table.Item, error) {
+	f, err := t.approach(verb + " " + key.PK[:1])
 	if err != nil {
 		return nil, err
 	}
 	r := t.current.request
 	land := func() (table.Item, error) {
 		old, err := send()
-		t.landed(r, key, describe, err)
+		if t.trace != nil {
+			t.tracef("r%d   %s %s %s%s: %v", r.number, key.PK, key.SK, verb, describe(actions), err)
+		}
+		t.landed(r, key, err)
 		return old, err
 	}
 	landLater := func(delay time.Duration) {
@@ -112,11 +118,8 @@ func (t faultyTable) write(key table.Key, describe func() string, send func() (t
 }
 
 // landed records a write that reached the table, and starts it on its way to the replica.
-func (w *world) landed(r *request, key table.Key, describe func() string, err error) {
+func (w *world) landed(r *request, key table.Key, err error) {
 	w.stats.Digest = crc32.Update(w.stats.Digest, crc32.IEEETable, []byte(key.PK))
-	if w.trace != nil {
-		w.tracef("r%d   %s %s %s: %v", r.number, key.PK, key.SK, describe(), err)
-	}
 	if err != nil {
 		if _, refused := table.Refused(err); !refused {
 			w.violate(ruleErrors, "the table would refuse a write to %s: %v", key.PK, err)
@@ -152,16 +155,16 @@ func (w *world) replicate(key table.Key, item table.Item) {
 }
 
 func (t faultyTable) Put(ctx context.Context, key table.Key, item table.Item, conditions ...table.Condition) error {
-	_, err := t.write(key, func() string { return "put" }, func() (table.Item, error) { return nil, t.table.Put(ctx, key, item, conditions...) })
+	_, err := t.write("put", key, nil, func() (table.Item, error) { return nil, t.table.Put(ctx, key, item, conditions...) })
 	return err
 }
 
 func (t faultyTable) Update(ctx context.Context, key table.Key, update table.Update) (table.Item, error) {
-	return t.write(key, func() string { return describeUpdate(update) }, func() (table.Item, error) { return t.table.Update(ctx, key, update) })
+	return t.write("update", key, update.Actions, func() (table.Item, error) { return t.table.Update(ctx, key, update) })
 }
 
-func describeUpdate(update table.Update) (text string) {
-	for _, action := range update.Actions {
+func describe(actions []table.Action) (text string) {
+	for _, action := range actions {
 		text += fmt.Sprintf(" %c%s", " =~+-"[action.Verb], action.Name)
 		if value := action.Value; value.Kind() == table.KindString {
 			text += ":" + value.Text()
@@ -169,11 +172,11 @@ func describeUpdate(update table.Update) (text string) {
 			text += fmt.Sprint(":", value.Int())
 		}
 	}
-	return "update" + text
+	return text
 }
 
 func (t faultyTable) Delete(ctx context.Context, key table.Key, conditions ...table.Condition) error {
-	_, err := t.write(key, func() string { return "delete" }, func() (table.Item, error) { return nil, t.table.Delete(ctx, key, conditions...) })
+	_, err := t.write("delete", key, nil, func() (table.Item, error) { return nil, t.table.Delete(ctx, key, conditions...) })
 	return err
 }
 
@@ -185,7 +188,7 @@ func (t faultyTable) source(consistency table.Consistency) table.Table {
 }
 
 func (t faultyTable) Get(ctx context.Context, key table.Key, consistency table.Consistency) (table.Item, error) {
-	if _, err := t.approach(false); err != nil {
+	if _, err := t.approach(""); err != nil {
 		return nil, err
 	}
 	return t.source(consistency).Get(ctx, key, consistency)
@@ -193,7 +196,7 @@ func (t faultyTable) Get(ctx context.Context, key table.Key, consistency table.C
 
 // BatchGet reads in any order and not at one moment, as when keys come back unprocessed.
 func (t faultyTable) BatchGet(ctx context.Context, keys []table.Key, consistency table.Consistency) ([]table.Item, error) {
-	_, err := t.approach(false)
+	_, err := t.approach("")
 	items := make([]table.Item, len(keys))
 	for _, i := range t.random.Perm(len(keys)) {
 		if err != nil {
@@ -208,7 +211,7 @@ func (t faultyTable) BatchGet(ctx context.Context, keys []table.Key, consistency
 
 // shortened reads a page that may be cut short or, after the first, be empty.
 func shortened[Reply any](t faultyTable, span table.Span, empty Reply, read func(table.Span) (Reply, error)) (Reply, error) {
-	if _, err := t.approach(false); err != nil {
+	if _, err := t.approach(""); err != nil {
 		var nothing Reply
 		return nothing, err
 	}

@@ -48,14 +48,26 @@ func (w *world) stir() {
 func (w *world) planQuiet() {
 	begin := max(w.now, w.nextQuiet.end) + (w.pace+10*w.weather.latency)/time.Duration(w.workers)*time.Duration(100+w.random.IntN(300))
 	w.nextQuiet = span{begin, begin + oneOf(w, 45*time.Second, 9*time.Minute, 20*time.Minute, 26*time.Hour)}
+	if w.chance(0.6) {
+		// Consumers catch up, so that retention has pages to erase under the frozen.
+		w.spawn(func() {
+			w.sleep(begin - w.now)
+			for range 3 {
+				w.emptyAll()
+				w.sleep(12 * time.Second)
+			}
+		})
+	}
 }
 
 // stall is how long a freeze or a late write lasts. Some outlast the next quiet spell.
 func (w *world) stall() time.Duration {
-	if w.longStallers < w.workers/2 && w.chance(0.15) {
+	const mostLongStallers = 30
+	if w.longStallers < mostLongStallers && w.chance(w.weather.longStalls) {
 		d := max(w.nextQuiet.end-w.now, 0) + w.skewedUpTo(w.pace+time.Second)
 		w.longStallers++
-		w.after(d, func() { w.longStallers-- })
+		w.spawn(w.work)
+		w.after(d, func() { w.longStallers, w.surplus = w.longStallers-1, w.surplus+1 })
 		return d
 	}
 	return w.skewedUpTo(oneOf(w, time.Second, time.Second, 10*time.Second, 90*time.Second))
@@ -63,6 +75,10 @@ func (w *world) stall() time.Duration {
 
 func (w *world) work() {
 	for w.storming() {
+		if w.surplus > 0 {
+			w.surplus--
+			return
+		}
 		if w.now > w.nextQuiet.end {
 			w.planQuiet()
 		}
@@ -114,12 +130,7 @@ func (w *world) drain() {
 	for range drainRounds {
 		w.sleep(time.Minute)
 		w.maintain()
-		for _, f := range w.families {
-			for _, ref := range f.queues {
-				w.empty(f, ref)
-			}
-		}
-		if w.audit() == 0 {
+		if w.emptyAll(); w.audit() == 0 {
 			w.checkTotals()
 			return
 		}
@@ -132,6 +143,14 @@ func (w *world) drain() {
 		}
 	}
 	w.violate(ruleDrains, "%d messages are left", w.audit())
+}
+
+func (w *world) emptyAll() {
+	for _, f := range w.families {
+		for _, ref := range f.queues {
+			w.empty(f, ref)
+		}
+	}
 }
 
 func (w *world) empty(f *family, ref catalog.Ref) {

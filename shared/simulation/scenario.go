@@ -31,9 +31,15 @@ type scenario struct {
 	mix          mix
 	nextQuiet    span
 	longStallers int
+	// surplus counts the workers that came back after being replaced.
+	surplus int
 }
 
 type weather struct {
+	// aims are the chances of a freeze before the writes that races turn on, and
+	// longStalls the share of freezes that outlast the next quiet spell.
+	aims                 map[string]float64
+	longStalls           float64
 	faults               []fault
 	faultRate, shortRate float64
 	latency, lag         time.Duration
@@ -69,6 +75,8 @@ func (w *world) plan() {
 		shortRate: oneOf(w, 0, 0.05, 0.4),
 		latency:   oneOf(w, 2*time.Millisecond, 20*time.Millisecond), lag: oneOf(w, 0, 0, 200*time.Millisecond, 2*time.Second),
 	}
+	w.weather.longStalls, w.weather.aims = oneOf(w, 0.03, 0.15, 0.6), oneOf(w, nil, map[string]float64{"put p": 0.5, "update p": 0.05},
+		map[string]float64{"update p": 0.1}, map[string]float64{"update s": 0.5, "put s": 0.05, "update q": 0.2, "put k": 0.3, "delete k": 0.3})
 	w.usualFaultRate = oneOf(w, 0.005, 0.02, 0.04, 0.08)
 	w.weather.faults = slices.DeleteFunc(slices.Clone(allFaults), func(f fault) bool { return f != frozen && w.chance(0.4) })
 	if w.replica = w.table; w.weather.lag > 0 {

@@ -122,7 +122,7 @@ func TestEachMutantIsCaught(t *testing.T) {
 			}
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay="+overlay, "-vet=off", "-timeout=0", "..",
 				"-run=TestThePromisesHoldUnderFaults", "-seeds="+*seeds).CombinedOutput()
-			require.Regexp(t, caught, string(output), "it survived, or did not build")
+			require.True(t, caught.Match(output), "it survived, or did not build:\n%s", output)
 			t.Log(caught.FindString(string(output)))
 		})
 	}
