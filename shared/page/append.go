@@ -192,13 +192,20 @@ func (w *walk) write(ctx context.Context, address Address) (*Page, error) {
 	}
 	result, err := w.store.update(ctx, address, update)
 	w.contended = true
-	if err == nil && result.applied() && result.now.Sealed() {
-		// The append is committed, and the next publisher can turn the page if this fails.
-		if tail, err := w.store.turn(ctx, w.head, address.Lane, w.tail, result.now); err == nil {
-			w.tail = tail
-		}
+	if err == nil {
+		w.tail = w.store.turnIfFilled(ctx, w.head, address.Lane, w.tail, result)
 	}
 	return result.now, err
+}
+
+// turnIfFilled follows an append. That is committed, and the next publisher can turn the page if this fails.
+func (s *Store) turnIfFilled(ctx context.Context, head Head, lane Lane, tail Tail, appended outcome) Tail {
+	if appended.applied() && appended.now.Sealed() {
+		if turned, err := s.turn(ctx, head, lane, tail, appended.now); err == nil {
+			return turned
+		}
+	}
+	return tail
 }
 
 func (w *walk) update(seen *Page) (table.Update, error) {

@@ -149,28 +149,13 @@ func (p *publication) contents(r *run) []segment.Message {
 	return messages
 }
 
-// storesAhead is how many of a lane's segments are stored together. More would outrun their window.
-const storesAhead = 6
-
 // commitRuns publishes lanes side by side, and the runs of each in order. The
 // ids of the segments derive from root, if there is one.
 func (p *publication) commitRuns(ctx context.Context, root string, lanes [][]*run, repeats map[int]int) (wire.PublishResult, error) {
 	done := make([][]*stored, len(lanes))
-	err := fan.Each(ctx, len(lanes), func(l int) error {
-		for runs := range slices.Chunk(lanes[l], storesAhead) {
-			batch := make([]*stored, len(runs))
-			err := fan.Each(ctx, len(runs), func(i int) (err error) {
-				batch[i], err = p.storeRun(ctx, root, runs[i])
-				return err
-			})
-			for i := 0; err == nil && i < len(batch); i++ {
-				err = p.commit(ctx, batch[i])
-			}
-			if done[l] = append(done[l], batch...); err != nil {
-				return err
-			}
-		}
-		return nil
+	err := fan.Each(ctx, len(lanes), func(l int) (err error) {
+		done[l], err = p.commitLane(ctx, root, lanes[l])
+		return err
 	})
 	if err != nil {
 		return wire.PublishResult{}, err
@@ -218,13 +203,15 @@ func (p *publication) appendOf(ctx context.Context, s *stored, window page.Addre
 			}
 			return err
 		},
-		InTime: func() error {
-			if p.now().Sub(p.began) > publishLimit {
-				return errLate
-			}
-			return nil
-		},
+		InTime: p.inTime,
 	}
+}
+
+func (p *publication) inTime() error {
+	if p.now().Sub(p.began) > publishLimit {
+		return errLate
+	}
+	return nil
 }
 
 // commit sees to it that a segment's reference is on exactly one page.
