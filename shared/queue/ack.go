@@ -50,9 +50,12 @@ func (e *Engine) Ack(ctx context.Context, ref catalog.Ref, request wire.AckReque
 	if err := fan.Each(ctx, len(queues), func(i int) error { return e.checkReceipts(ctx, queues[i], ref, request.Outcome) }); err != nil {
 		return wire.AckResult{}, err
 	}
-	verdict := e.newVerdict(request)
 	var tasks []func() error
 	for _, q := range queues {
+		verdict, err := e.verdictFor(ctx, q.dest, request)
+		if err != nil {
+			return wire.AckResult{}, err
+		}
 		if q.remembered {
 			tasks = append(tasks, func() (err error) { q.fresh, err = e.ackedQueue(ctx, q.ref, ref); return err })
 		}

@@ -101,6 +101,7 @@ func (l *leasing) limitBacklog(ctx context.Context, dest *catalog.Record) error 
 		limit = 0
 	}
 	l.left.count = min(l.left.count, max(limit, 0))
+	l.awaitRoom(reservations)
 	name := reservationPrefix + l.pages.NewToken().String()
 	item[name] = reservation{count: l.left.count, until: l.leaseEnd(dest).Add(replyMargin)}.value()
 	l.backlog = &backlog{
@@ -108,6 +109,17 @@ func (l *leasing) limitBacklog(ctx context.Context, dest *catalog.Record) error 
 		messages: func() int { return len(l.messages) },
 	}
 	return nil
+}
+
+// awaitRoom lets an ack in this process wake a poll that its consumer's limit holds back.
+func (l *leasing) awaitRoom(reservations map[string]reservation) {
+	var leases []page.Token
+	for _, r := range reservations {
+		for i := 0; l.full() && i < len(r.holds); i++ {
+			leases = append(leases, r.holds[i].Owner)
+		}
+	}
+	l.waiters.await(l.waiter, leases)
 }
 
 func (l *leasing) reservations(ctx context.Context, dest *catalog.Record, item table.Item, limit int) (map[string]reservation, error) {

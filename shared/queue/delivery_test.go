@@ -231,3 +231,13 @@ func TestABarrierIsRefusedWhereItCannotHold(t *testing.T) {
 		require.Equal(t, []string{"barrier"}, q.drain())
 	})
 }
+
+func TestAnAckWakesAPollThatItsBacklogHeldBack(t *testing.T) {
+	onBothTables(t, `{"maxBacklog":1}`, func(t *testing.T, q subject) {
+		q.publish(texts("a", "b")...)
+		held := q.lease(1)
+		answer := q.poll(q.ctx)
+		q.done(held...)
+		require.Equal(t, []string{"b"}, <-answer, "the clock has not moved")
+	})
+}

@@ -31,6 +31,8 @@ type leasing struct {
 	filter     *rule.Expression
 	projection *rule.Projection
 	cursor     filterCursor
+	// waiter is nil unless the lease may wait.
+	waiter *waiter
 	attempt
 }
 
@@ -79,11 +81,9 @@ func (e *Engine) Lease(ctx context.Context, ref catalog.Ref, request wire.LeaseR
 	if deadline, ok := ctx.Deadline(); ok {
 		wait = min(wait, time.Until(deadline)-replyMargin)
 	}
-	var signal chan struct{}
 	if wait > 0 {
-		waiter := e.waiters.join(ref, request.Children, l.filter != nil || request.MaxBacklog > 0)
-		defer e.waiters.leave(waiter)
-		signal = waiter.signal
+		l.waiter = e.waiters.join(ref, request.Children, l.filter != nil)
+		defer e.waiters.leave(l.waiter)
 	}
 	end := e.now().Add(wait)
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
@@ -98,7 +98,7 @@ func (e *Engine) Lease(ctx context.Context, ref catalog.Ref, request wire.LeaseR
 		if err != nil {
 			return wire.LeaseResult{}, err
 		}
-		if again, err := l.pause(ctx, pause, end, signal); err != nil || !again {
+		if again, err := l.pause(ctx, pause, end); err != nil || !again {
 			return l.result(ref), err
 		}
 	}
@@ -126,9 +126,9 @@ func (e *Engine) newLeasing(ref catalog.Ref, request wire.LeaseRequest) (*leasin
 }
 
 // pause waits for a reason to look again, and reports false when the time is up.
-func (l *leasing) pause(ctx context.Context, pause time.Duration, end time.Time, signal chan struct{}) (bool, error) {
+func (l *leasing) pause(ctx context.Context, pause time.Duration, end time.Time) (bool, error) {
 	now := l.now()
-	if !now.Before(end) {
+	if l.waiter == nil || !now.Before(end) {
 		return false, nil
 	}
 	if l.unexamined {
@@ -139,7 +139,7 @@ func (l *leasing) pause(ctx context.Context, pause time.Duration, end time.Time,
 	}
 	select {
 	case <-l.clock.After(min(pause, end.Sub(now))):
-	case <-signal:
+	case <-l.waiter.signal:
 	case <-l.waiters.draining:
 		return false, nil
 	case <-ctx.Done():

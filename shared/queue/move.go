@@ -152,13 +152,19 @@ func (e *Engine) copyMoving(ctx context.Context, p publication, root *page.Page,
 	if err != nil {
 		return nil, err
 	}
+	var sealed bool
+	if hold.Detail, sealed, err = e.segments.OpenText(ctx, source.Family().String(), hold.Detail); err != nil {
+		return nil, err
+	}
 	var moved page.Offsets
 	for i, offset := range hold.Offsets {
 		if bodies[i] == nil {
 			e.reportDamage(ctx, source, root, offset)
 			continue
 		}
-		moved, p.messages = append(moved, offset), append(p.messages, movedCopy(source, root, hold, offset, *bodies[i], p.began))
+		copied := movedCopy(source, root, hold, offset, *bodies[i], p.began)
+		copied.Encrypted = copied.Encrypted || sealed
+		moved, p.messages = append(moved, offset), append(p.messages, copied)
 	}
 	if p.dest = target; len(moved) == 0 {
 		return nil, nil

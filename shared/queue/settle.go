@@ -23,6 +23,15 @@ func (e *Engine) newVerdict(request wire.AckRequest) verdict {
 	return verdict{request, e.now(), float64(e.random()>>11) / (1 << 53)}
 }
 
+// verdictFor encrypts the reason on an encrypted queue, since an error often quotes its message.
+func (e *Engine) verdictFor(ctx context.Context, dest *catalog.Record, request wire.AckRequest) (v verdict, err error) {
+	v = e.newVerdict(request)
+	if failed := v.Outcome == wire.OutcomeCancel || v.Outcome == wire.OutcomeExpire; failed && v.Reason != "" && dest != nil && dest.Encrypted {
+		v.Reason, err = e.segments.SealText(ctx, dest.Family().String(), v.Reason)
+	}
+	return v, err
+}
+
 func (v verdict) after(fallback time.Duration) time.Time {
 	if v.Seconds != nil {
 		return v.now.Add(seconds(*v.Seconds))
@@ -67,6 +76,9 @@ func (v verdict) terms(dest *catalog.Record, ledger *page.Page, hold *page.Hold,
 func (e *Engine) settle(ctx context.Context, dest *catalog.Record, g grant, offsets page.Offsets, v verdict) (map[int]wire.Verdict, error) {
 	g.ledger.Epoch = dest.Head.Epoch
 	verdicts := make(map[int]wire.Verdict, len(offsets))
+	if v.Outcome != wire.OutcomeExtend {
+		defer e.waiters.settled(dest, g.owner)
+	}
 	var seen *page.Page
 	if v.Outcome == wire.OutcomeDone && g.packed != 0 {
 		done, p, err := e.pages.Consume(ctx, page.Claimed{Page: g.ledger, Born: g.born, ID: g.owner, Packed: g.packed}, offsets)

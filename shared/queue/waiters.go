@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/page"
 )
 
 // waiters lets a long poll wake at once for what happens in its own process.
@@ -22,6 +23,8 @@ type waiter struct {
 	family bool
 	// picky waiters may pass a message over, so waking one does not stand for a taker.
 	picky bool
+	// awaited are the leases that keep a consumer at its maxBacklog.
+	awaited []page.Token
 }
 
 func newWaiters() *waiters {
@@ -64,6 +67,28 @@ func (w *waiters) wake(dest *catalog.Record, messages int) {
 	}
 }
 
+// await makes the end of any of these leases wake a waiter, which may be nil.
+func (w *waiters) await(waiting *waiter, leases []page.Token) {
+	if waiting != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		waiting.awaited = leases
+	}
+}
+
+// settled wakes the polls of a consumer that has made room in its backlog.
+func (w *waiters) settled(dest *catalog.Record, lease page.Token) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ref := range []catalog.Ref{dest.Ref, dest.Family()} {
+		for i, waiting := range w.byFamily[ref] {
+			if slices.Contains(waiting.awaited, lease) {
+				signal(w.byFamily[ref][i:i+1], 1, false)
+			}
+		}
+	}
+}
+
 func signal(waiting []*waiter, messages int, familyOnly bool) (left int) {
 	for _, w := range waiting {
 		if familyOnly && !w.family || messages <= 0 && !w.picky {
@@ -71,7 +96,7 @@ func signal(waiting []*waiter, messages int, familyOnly bool) (left int) {
 		}
 		select {
 		case w.signal <- struct{}{}:
-			if !w.picky {
+			if !w.picky && len(w.awaited) == 0 {
 				messages--
 			}
 		default:
