@@ -52,6 +52,8 @@ func TestBadInputGetsAStableCodeAndChangesNothing(t *testing.T) {
 		{"GET queues?limit=many", "", problem.InvalidRequest, "limit"},
 		{"GET queues/q/messages?cursor=nonsense", "", problem.InvalidCursor, "cursor"},
 		{"GET queues/q/messages?filter=a%zz", "", problem.InvalidRequest, "query"},
+		{"GET queues/q/messages?select=a&select=b", "", problem.InvalidRequest, "select is given more than once"},
+		{"POST queues/q/messages", `{"messages":[` + repeated(`{"body":1}`, wire.MaxBatch+1) + `]}`, problem.TooLarge, "messages"},
 		{"GET keys?cursor=nonsense", "", problem.InvalidCursor, "cursor"},
 		{"GET keys/nonsense", "", problem.NotFound, "key"},
 		{"POST keys", `{"name":"k","role":"root"}`, problem.InvalidRequest, "role"},

@@ -2,10 +2,13 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -135,9 +138,8 @@ func (a *API) scope(x *edge.Exchange, route Route, request huma.Context) (Scope,
 	if err != nil {
 		return Scope{}, err
 	}
-	// Huma would skip a malformed parameter, and so run a request without its filter.
-	if _, err := url.ParseQuery(x.Request.URL.RawQuery); err != nil {
-		return Scope{}, problem.New(problem.InvalidRequest, "the query string is malformed; percent-encode its values")
+	if err := checkQuery(x.Request.URL.RawQuery); err != nil {
+		return Scope{}, err
 	}
 	scope := Scope{Caller: caller, Project: request.Param("project"), Status: http.StatusOK, api: a}
 	if !strings.HasPrefix(route.Path, ProjectPath) {
@@ -159,6 +161,20 @@ func (a *API) scope(x *edge.Exchange, route Route, request huma.Context) (Scope,
 		return scope, caller.CanInProject(route.Needs, scope.Project)
 	}
 	return scope, a.Authorize(request.Context(), caller, route.Needs, scope.Ref)
+}
+
+// checkQuery refuses what huma would skip, and so run a request without its filter.
+func checkQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return problem.New(problem.InvalidRequest, "the query string is malformed; percent-encode its values")
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if len(query[name]) > 1 {
+			return problem.Invalid(fmt.Sprintf("%.64s", name), "is given more than once; write a list as one value with commas")
+		}
+	}
+	return nil
 }
 
 func (a *API) authenticate(x *edge.Exchange) (auth.Caller, error) {

@@ -147,3 +147,10 @@ func TestSelectKeepsValuesByteForByte(t *testing.T) {
 	_, err = rule.CompileSelect([]string{"a", "b..c"})
 	require.ErrorContains(t, err, "select[1]")
 }
+
+func TestSelectTakesPathsAsAnExpressionWritesThem(t *testing.T) {
+	projection, err := rule.CompileSelect([]string{"body.id", "total"})
+	require.NoError(t, err)
+	require.JSONEq(t, `{"id":1,"total":2}`, string(projection.Apply(wire.JSON(`{"id":1,"total":2,"note":3}`))))
+	require.JSONEq(t, `{"body":{"id":4}}`, string(projection.Apply(wire.JSON(`{"id":1,"body":{"id":4,"note":5}}`))))
+}

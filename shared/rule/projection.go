@@ -21,6 +21,9 @@ const (
 type Projection struct {
 	// A nil entry keeps the whole field.
 	fields map[string]*Projection
+	// unprefixed reads paths such as body.id as an expression would. It is for
+	// bodies that have no field of their own called body.
+	unprefixed *Projection
 }
 
 // CompileSelect takes dotted paths into the body, such as customer.id. No paths
@@ -32,7 +35,7 @@ func CompileSelect(paths []string) (*Projection, error) {
 	if len(paths) > maxPaths {
 		return nil, problem.Invalid("select", "may have at most %d paths", maxPaths)
 	}
-	root := &Projection{fields: map[string]*Projection{}}
+	root, unprefixed := newProjection(), newProjection()
 	for i, path := range paths {
 		names := strings.SplitN(path, ".", maxPathDepth+1)
 		if len(path) > maxPathBytes || len(names) > maxPathDepth || slices.Contains(names, "") {
@@ -40,9 +43,15 @@ func CompileSelect(paths []string) (*Projection, error) {
 				"must be 1 to %d field names joined by dots, such as customer.id, in at most %d bytes", maxPathDepth, maxPathBytes)
 		}
 		root.add(names)
+		if len(names) > 1 && names[0] == "body" {
+			names, root.unprefixed = names[1:], unprefixed
+		}
+		unprefixed.add(names)
 	}
 	return root, nil
 }
+
+func newProjection() *Projection { return &Projection{fields: map[string]*Projection{}} }
 
 func (p *Projection) add(names []string) {
 	inner, known := p.fields[names[0]]
@@ -50,7 +59,7 @@ func (p *Projection) add(names []string) {
 	case len(names) == 1:
 		p.fields[names[0]] = nil
 	case !known:
-		inner = &Projection{fields: map[string]*Projection{}}
+		inner = newProjection()
 		p.fields[names[0]] = inner
 		fallthrough
 	case inner != nil:
@@ -64,7 +73,11 @@ func (p *Projection) Apply(body wire.JSON) wire.JSON {
 	if p == nil || body == nil {
 		return body
 	}
-	return p.appendObject(nil, gjson.ParseBytes(body))
+	source := gjson.ParseBytes(body)
+	if p.unprefixed != nil && !source.Get("body").Exists() {
+		p = p.unprefixed
+	}
+	return p.appendObject(nil, source)
 }
 
 func (p *Projection) appendObject(out []byte, source gjson.Result) []byte {

@@ -126,7 +126,7 @@ func UnmarshalRequest(data []byte, into any) error {
 // boundedBatch stops at the first message too many: 4 MiB of {} would decode into 200 MB.
 var boundedBatch = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *Outgoing) error {
 	if kind, read := decoder.StackIndex(decoder.StackDepth()); kind == '[' && read >= MaxBatch {
-		return problem.Invalid("messages", "must have at most %d messages; split the batch", MaxBatch)
+		return problem.New(problem.TooLarge, "messages must hold at most %d; split the batch", MaxBatch).At("messages")
 	}
 	return errors.ErrUnsupported // Decode it as usual.
 }))
