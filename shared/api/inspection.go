@@ -20,12 +20,18 @@ func mountInspection(a *API) {
 		ID: "browse", Method: http.MethodGet, Path: QueuePath + "/messages", Needs: auth.Read,
 		Tag: tagMessages, Summary: "Read unfinished messages without leasing them",
 	}, func(ctx context.Context, call *Call[wire.BrowseRequest, None]) (wire.List[wire.Message], error) {
+		if err := a.Gate.RoomToRead(ctx, wire.MaxRequestBytes); err != nil {
+			return wire.List[wire.Message]{}, err
+		}
 		return a.Engine.Browse(ctx, call.Ref, call.Params)
 	})
 	Handle(a, Route{
 		ID: "getMessage", Method: http.MethodGet, Path: QueuePath + "/messages/{id}", Needs: auth.Read,
 		Tag: tagMessages, Summary: "Read one message without leasing it",
 	}, func(ctx context.Context, call *Call[messageParams, None]) (wire.Message, error) {
+		if err := a.Gate.RoomToRead(ctx, wire.MaxMessageBytes); err != nil {
+			return wire.Message{}, err
+		}
 		return a.Engine.Message(ctx, call.Ref, call.Params.ID)
 	})
 	Handle(a, Route{
@@ -65,6 +71,9 @@ func (a *API) redrive(ctx context.Context, call *Call[None, wire.RedriveRequest]
 
 func (a *API) replay(ctx context.Context, call *Call[Idempotent, wire.ReplayRequest]) (wire.ReplayResult, error) {
 	if err := call.reachInto(call.Body.Into); err != nil {
+		return wire.ReplayResult{}, err
+	}
+	if err := a.Gate.RoomToRead(ctx, wire.MaxRequestBytes); err != nil {
 		return wire.ReplayResult{}, err
 	}
 	result, err := a.Engine.Replay(ctx, call.Ref, call.Body, call.Params.Key)

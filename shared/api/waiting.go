@@ -6,12 +6,14 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/wire"
 )
 
-// Lease is Engine.Lease within the limit on long polls. Past it a lease still
+// Lease is Engine.Lease within the limits on memory and on long polls. Past the latter a lease still
 // gets what is there; if nothing is, it is told to back off.
 func (s Services) Lease(ctx context.Context, ref catalog.Ref, request wire.LeaseRequest) (wire.LeaseResult, error) {
+	ctx = queue.WithRoom(ctx, s.Gate.LeaseRoom(ctx))
 	// A wait out of range is the engine's to refuse.
 	if s.LongPolls == nil || request.WaitSeconds <= 0 || request.WaitSeconds > wire.MaxWaitSeconds {
 		return s.Engine.Lease(ctx, ref, request)

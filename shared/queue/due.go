@@ -100,6 +100,7 @@ func (l *leasing) inTurn(s *survey, addresses, extra []page.Address) []page.Addr
 // takeFromLedgers goes through pages and sheets in waves that just fill the
 // reply, and counts those that gave nothing.
 func (l *leasing) takeFromLedgers(ctx context.Context, s *survey, addresses []page.Address) (barren int, err error) {
+	defer l.fitRoom(ctx)
 	for len(addresses) > 0 && !l.full() {
 		ahead := addresses[:min(len(addresses), max(l.left.count, 2*barren))]
 		var wanted []page.Address
@@ -110,6 +111,9 @@ func (l *leasing) takeFromLedgers(ctx context.Context, s *survey, addresses []pa
 			return barren, err
 		}
 		wave := l.planWave(s, ahead)
+		if err := l.makeRoomForWave(ctx, wave); err != nil || l.full() {
+			return barren, err
+		}
 		results := make([]taken, len(wave))
 		err := fan.Each(ctx, len(wave), func(i int) (err error) {
 			results[i], err = l.takeHeld(ctx, wave[i])

@@ -79,13 +79,18 @@ func (l *leasing) takeFromPage(ctx context.Context, s *survey, at *page.Position
 	if l.filter != nil {
 		l.examined += filterPageCost
 	}
+	defer l.fitRoom(ctx)
 	for conflicts := 0; p != nil && p.WaitingCount() > 0; {
+		heaviest := heaviestWaiting(p)
+		if err := l.makeRoom(ctx, p.WaitingCount(), heaviest); err != nil {
+			return p, false, err
+		}
 		if l.full() || conflicts == page.MaxAttempts {
 			l.unexamined = true
 			return p, false, nil
 		}
 		var got taken
-		if count := l.claimable(s.dest, p); count > 0 {
+		if count := l.claimable(s.dest, p, heaviest); count > 0 {
 			got, err = l.claim(ctx, s.dest, p, count)
 		} else {
 			offers := waitingOffers(p, at.Offset)
@@ -119,17 +124,21 @@ func waitingOffers(p *page.Page, from int) []offer {
 	return offers
 }
 
-// claimable is how many messages can be claimed unseen: whichever of the page's
-// waiting messages the table picks, they are wanted and fit in the reply.
-func (l *leasing) claimable(dest *catalog.Record, p *page.Page) int {
-	if l.filter != nil || len(p.Skipped) > 0 || expired(dest, p.EntryAt(p.Next).At, l.at) {
-		return 0
-	}
+func heaviestWaiting(p *page.Page) int {
 	heaviest := 1
 	for _, entry := range p.Entries() {
-		if entry.Start+entry.Count > p.Next {
+		if entry.Start+entry.Count > p.Next || len(p.Skipped) > 0 {
 			heaviest = max(heaviest, entry.MaxWeight())
 		}
+	}
+	return heaviest
+}
+
+// claimable is how many messages can be claimed unseen: whichever of the page's
+// waiting messages the table picks, they are wanted and fit in the reply.
+func (l *leasing) claimable(dest *catalog.Record, p *page.Page, heaviest int) int {
+	if l.filter != nil || len(p.Skipped) > 0 || expired(dest, p.EntryAt(p.Next).At, l.at) {
+		return 0
 	}
 	// Many small claims would cost more than reading first.
 	const worthwhile = 32

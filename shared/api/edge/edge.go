@@ -36,6 +36,7 @@ type Exchange struct {
 	status int
 	code   problem.Code
 	cause  error
+	room   Room
 }
 
 type (
@@ -67,6 +68,7 @@ func Serve(logger *slog.Logger, w http.ResponseWriter, r *http.Request, serve fu
 	ctx, cancel := context.WithTimeout(r.Context(), Timeout)
 	defer cancel()
 	x := &Exchange{ResponseWriter: w, id: RequestID(ctx)}
+	defer x.room.Shrink(0)
 	if x.id == "" {
 		x.id = rand.Text()
 		ctx = WithRequestID(ctx, x.id)

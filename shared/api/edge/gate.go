@@ -41,11 +41,17 @@ type Limits struct {
 	Leases int // 1,024
 	Acks   int // 256
 	Others int // 256
+	// AnswerBytes is shared by the large answers to leases, and as much again by those to reads. 64 MiB.
+	AnswerBytes int
 }
 
 // Gate bounds the work in progress. As many requests as a pool has slots may
 // wait briefly for one; the rest are refused at once.
-type Gate struct{ pools [Unverified + 1]pool }
+type Gate struct {
+	pools [Unverified + 1]pool
+	// leased and read have a slot per smallAnswer.
+	leased, read pool
+}
 
 type pool struct {
 	size    int64
@@ -58,10 +64,15 @@ func NewGate(limits Limits) *Gate {
 	g := &Gate{}
 	others := cmp.Or(limits.Others, 256)
 	for class, size := range [...]int{Other: others, Lease: cmp.Or(limits.Leases, 1024), Ack: cmp.Or(limits.Acks, 256), Unverified: others} {
-		g.pools[class].size, g.pools[class].slots = int64(size), semaphore.NewWeighted(int64(size))
+		g.pools[class].open(size)
 	}
+	answers := cmp.Or(limits.AnswerBytes, 64<<20) / smallAnswer
+	g.leased.open(answers)
+	g.read.open(answers)
 	return g
 }
+
+func (p *pool) open(size int) { p.size, p.slots = int64(size), semaphore.NewWeighted(int64(size)) }
 
 // Enter takes slots for a request with a body of this length, or -1 if that is
 // unknown. Call leave once it is answered.
