@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func fuzzed(f *testing.F, settings string) subject {
 // withChecksum and withoutChecksum let the fuzzer past the checksum that ends receipts and cursors.
 func withChecksum(scope string, content []byte) string {
 	sum := crc32.Update(crc32.ChecksumIEEE([]byte(scope)), crc32.IEEETable, content)
-	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(content[:len(content):len(content)], sum))
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(slices.Clip(content), sum))
 }
 
 func withoutChecksum(f *testing.F, text string) []byte {

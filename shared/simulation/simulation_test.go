@@ -62,7 +62,8 @@ func TestThePromisesHoldUnderFaults(t *testing.T) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(12) {
-		require.Equal(t, simulation.Run(seed, nil), simulation.Run(seed, nil), "seed %d", seed)
+		once := simulation.Run(seed, nil)
+		require.Equal(t, once, simulation.Run(seed, nil), "seed %d", seed)
 	}
 }
 

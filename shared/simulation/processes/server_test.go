@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,7 @@ func start(t *testing.T, environment []string, command ...string) server {
 	t.Helper()
 	home := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), command[0], append(command[1:], "--json", "--listen", "127.0.0.1:0")...)
-	cmd.Env, cmd.Stderr = append(environment, "HOME="+home, "XDG_CONFIG_HOME="+home, "SLUICE_ADMIN_KEY="+adminKey), t.Output()
+	cmd.Env, cmd.Stderr = slices.Concat(environment, []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home, "SLUICE_ADMIN_KEY=" + adminKey}), t.Output()
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
