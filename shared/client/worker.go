@@ -72,7 +72,7 @@ type worker struct {
 func (q Queue) Work(ctx context.Context, handler Handler, options WorkerOptions) error {
 	w, err := q.newWorker(ctx, handler, options)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Stopping is not a failure.
+		return nil // Stopping is not a failure.
 	}
 	if err != nil {
 		return err
