@@ -111,8 +111,24 @@ func (k *Keys) SigningSecret(ctx context.Context, id string) (Caller, string, er
 	return Caller{describe(id, item)}, string(secret), nil
 }
 
+type rootSealer struct {
+	cipher.AEAD
+	root string
+}
+
 func (k *Keys) sealer(ctx context.Context) (cipher.AEAD, error) {
-	return k.options.RootSecret.Sealer(ctx, "sluice signing secrets")
+	root, err := k.options.RootSecret(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the root secret: %w", err)
+	}
+	if last := k.lastSealer.Load(); last != nil && last.root == root {
+		return last.AEAD, nil
+	}
+	sealer, err := Fixed(root).Sealer(ctx, "sluice signing secrets")
+	if err == nil {
+		k.lastSealer.Store(&rootSealer{sealer, root})
+	}
+	return sealer, err
 }
 
 // Sealer derives a cipher for one purpose from the root secret.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
@@ -40,6 +41,8 @@ type Options struct {
 type Keys struct {
 	options Options
 	cache   *cache
+	// lastSealer saves deriving it again for each signed request.
+	lastSealer atomic.Pointer[rootSealer]
 }
 
 // NewKeys reads nothing until it is used.

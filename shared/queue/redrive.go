@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"math"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ type redriving struct {
 	request wire.RedriveRequest
 	allowed func(queue string) bool
 	began   time.Time
+	limit   int
 	// targets has, by the name of an origin, the Ref to send to as text; empty for none.
 	targets map[string]string
 	result  wire.RedriveResult
@@ -33,6 +35,11 @@ type redriving struct {
 // from. It leaves those that are leased, and those whose queue is gone or that
 // allowed, unless it is nil, refuses.
 func (e *Engine) Redrive(ctx context.Context, ref catalog.Ref, request wire.RedriveRequest, allowed func(queue string) bool) (wire.RedriveResult, error) {
+	return e.RedriveAtMost(ctx, ref, request, allowed, math.MaxInt)
+}
+
+// RedriveAtMost is Redrive with a stretch of no more than limit messages.
+func (e *Engine) RedriveAtMost(ctx context.Context, ref catalog.Ref, request wire.RedriveRequest, allowed func(queue string) bool, limit int) (wire.RedriveResult, error) {
 	from, err := parseScanCursor(request.Cursor, e.now())
 	if err != nil {
 		return wire.RedriveResult{}, err
@@ -49,7 +56,7 @@ func (e *Engine) Redrive(ctx context.Context, ref catalog.Ref, request wire.Redr
 			return wire.RedriveResult{}, err
 		}
 	}
-	r := redriving{reading: reading, request: request, allowed: allowed, began: from.Began, targets: map[string]string{}}
+	r := redriving{reading: reading, request: request, allowed: allowed, began: from.Began, limit: limit, targets: map[string]string{}}
 	next, err := e.scan(ctx, r.dest, from, unfinishedPages, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
 	r.result.Cursor = next.String()
 	return r.result, err
@@ -60,10 +67,13 @@ func (r *redriving) page(ctx context.Context, tree page.Tree, from int) (int, er
 		return from, nil
 	}
 	chosen := map[int]string{}
-	stop, err := r.unfinished(ctx, page.OffsetLimit, func(offset int, message *wire.Message, _ *segment.Message) (bool, error) {
+	stop, err := r.unfinished(ctx, min(r.limit, page.OffsetLimit-1)+1, func(offset int, message *wire.Message, _ *segment.Message) (bool, error) {
 		// What fails again during the redrive is not sent round once more.
 		if message.State == wire.InFlight || message.PublishedAt.After(r.began) {
 			return true, nil
+		}
+		if r.result.Moved+len(chosen) >= r.limit {
+			return false, nil
 		}
 		target, err := r.target(ctx, message.Dead)
 		if target == "" {

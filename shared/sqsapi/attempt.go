@@ -32,6 +32,7 @@ func (c *call) leaseOnce(ctx context.Context, q sqsQueue, request receiveRequest
 		if messages, err := c.repeat(ctx, q, earlier, request.visibilitySeconds(q)); err != nil || len(messages) > 0 {
 			return messages, err
 		}
+		c.Gate.LeaseRoom(ctx).Shrink(0)
 	}
 	messages, err := c.lease(ctx, q, request)
 	if err != nil || len(messages) == 0 {
@@ -41,11 +42,15 @@ func (c *call) leaseOnce(ctx context.Context, q sqsQueue, request receiveRequest
 	for _, message := range messages {
 		made.IDs = append(made.IDs, message.ID)
 	}
-	return messages, annex.Write(ctx, c.Table, slot, made)
+	c.afterClaim(ctx, q, annex.Write(ctx, c.Table, slot, made))
+	return messages, nil
 }
 
 // repeat renews what an attempt still holds, and reads it again.
 func (c *call) repeat(ctx context.Context, q sqsQueue, earlier attempt, seconds int) (messages []wire.Message, err error) {
+	if err := c.Gate.LeaseRoom(ctx).Grow(ctx, wire.MaxRequestBytes); err != nil {
+		return nil, err
+	}
 	renewed, err := c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: earlier.Receipts, Outcome: wire.OutcomeExtend, Seconds: &seconds})
 	if err != nil {
 		return nil, err

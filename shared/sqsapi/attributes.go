@@ -142,6 +142,10 @@ func (c *call) setAttributes(ctx context.Context, request setAttributesRequest) 
 	if err != nil {
 		return noResult{}, err
 	}
+	if _, routed := q.OnExpire[wire.MaxDeliveries]; routed && change.values[attrRedrive] != "" {
+		// That route would win over the policy.
+		change.route(wire.MaxDeliveries, `{"queue":null,"topic":null,"discard":null}`)
+	}
 	if _, err := c.configure(ctx, q.Ref, change.patch, false); err != nil {
 		return noResult{}, err
 	}

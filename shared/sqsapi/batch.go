@@ -54,7 +54,7 @@ func (b batch[Entry]) check(entryName string) error {
 	}
 	seen := map[string]bool{}
 	for _, entry := range b {
-		if !nameShape.MatchString(entry.id()) {
+		if !isName(entry.id()) {
 			return invalidEntryID.new("A batch entry id can only contain alphanumeric characters, hyphens and underscores. It can be at most 80 letters long.")
 		}
 		if seen[entry.id()] {

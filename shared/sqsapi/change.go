@@ -37,17 +37,24 @@ type change struct {
 }
 
 type settingsPatch struct {
-	LeaseSeconds    *int                        `json:"leaseSeconds,omitzero"`
-	DelaySeconds    *int                        `json:"delaySeconds,omitzero"`
-	MaxDeliveries   *int                        `json:"maxDeliveries,omitzero"`
-	DeadLetterQueue wire.JSON                   `json:"deadLetterQueue,omitzero"`
-	ExpireSeconds   int                         `json:"expireSeconds,omitzero"`
-	OnExpire        map[wire.Reason]wire.Expiry `json:"onExpire,omitzero"`
-	Encrypted       *bool                       `json:"encrypted,omitzero"`
-	Ordered         bool                        `json:"ordered,omitzero"`
+	LeaseSeconds    *int                      `json:"leaseSeconds,omitzero"`
+	DelaySeconds    *int                      `json:"delaySeconds,omitzero"`
+	MaxDeliveries   *int                      `json:"maxDeliveries,omitzero"`
+	DeadLetterQueue wire.JSON                 `json:"deadLetterQueue,omitzero"`
+	ExpireSeconds   int                       `json:"expireSeconds,omitzero"`
+	OnExpire        map[wire.Reason]wire.JSON `json:"onExpire,omitzero"`
+	Encrypted       *bool                     `json:"encrypted,omitzero"`
+	Ordered         bool                      `json:"ordered,omitzero"`
 }
 
 func (ch *change) edit(edit func(*extras)) { ch.edits = append(ch.edits, edit) }
+
+func (ch *change) route(reason wire.Reason, patch string) {
+	if ch.patch.OnExpire == nil {
+		ch.patch.OnExpire = map[wire.Reason]wire.JSON{}
+	}
+	ch.patch.OnExpire[reason] = wire.JSON(patch)
+}
 
 func (ch *change) apply(e *extras) {
 	for _, edit := range ch.edits {
@@ -107,7 +114,8 @@ func (ch *change) setNumber(name, value string) error {
 		ch.patch.LeaseSeconds = new(max(n, 1))
 		ch.edit(func(e *extras) { e.AlwaysVisible = n == 0 })
 	case attrRetention:
-		ch.patch.ExpireSeconds, ch.patch.OnExpire = n, map[wire.Reason]wire.Expiry{wire.TimeLimit: {Discard: true}}
+		ch.patch.ExpireSeconds = n
+		ch.route(wire.TimeLimit, `{"discard":true}`)
 	case attrWait:
 		ch.edit(func(e *extras) { e.WaitSeconds = n })
 	case attrMaxSize:

@@ -22,13 +22,58 @@ func (e endpoint) native(name string) client.Queue {
 	return c.Queue(name)
 }
 
-func TestAnImportKeepsOrderAndTypesAndDeletesOnlyWhatIsStored(t *testing.T) {
-	from, to := startWith(t, server.Options{}), start(t)
+// startSource gives an endpoint with no long polls, and puts its key in the environment.
+func startSource(t *testing.T) endpoint {
+	t.Helper()
+	from := startWith(t, server.Options{})
 	from.Engine.Drain()
 	for _, variable := range append(tabletest.AWSEnvironment(from.URL), "AWS_ACCESS_KEY_ID="+from.key.ID, "AWS_SECRET_ACCESS_KEY="+from.key.Secret) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
+	return from
+}
+
+func (e endpoint) importFrom(queue *string, name string) (drain.Report, error) {
+	e.t.Helper()
+	source, err := drain.Open(e.t.Context(), *queue)
+	require.NoError(e.t, err)
+	return source.Into(e.t.Context(), e.native(name), drain.Options{})
+}
+
+func TestAnImportKeepsBodiesExactly(t *testing.T) {
+	from, to := startSource(t), start(t)
+	old, fresh := from.create("old", nil), to.create("new", nil)
+	want := []string{"{\"a\":1}\n", " [ 1 ]\r\n", "\t7", "null", ` "q" `, " "}
+	for _, body := range want {
+		from.sendText(old, body)
+	}
+	require.NoError(t, second(to.importFrom(old, "new")))
+	require.Contains(t, to.Admin(t, "GET queues/new/messages", "").Body, `"body":{"a":1}`)
+	got := to.receive(fresh)
+	require.Equal(t, want, bodies(got))
+	require.Empty(t, got[0].MessageAttributes)
+}
+
+func TestAnImportGoesRoundAMessageThatIsTooLarge(t *testing.T) {
+	from, to := startSource(t), start(t)
+	old, fresh := from.fifo("old", attributes{"ContentBasedDeduplication": "true"}), to.fifo("new", attributes{})
+	send := func(group, body string) string {
+		return *from.send(sqs.SendMessageInput{QueueUrl: old, MessageGroupId: &group, MessageBody: &body}).MessageId
+	}
+	send("a", "before")
+	large := send("a", "["+strings.Repeat(" ", 1<<20-5)+"]\n")
+	send("a", "behind")
+	send("b", "beside")
+	report, err := to.importFrom(old, "new.fifo")
+	require.ErrorContains(t, err, large)
+	require.EqualValues(t, 2, report.Moved)
+	require.ElementsMatch(t, []string{"before", "beside"}, bodies(to.receive(fresh)))
+	require.Equal(t, "2", from.attributes(old)["ApproximateNumberOfMessagesNotVisible"])
+}
+
+func TestAnImportKeepsOrderAndTypesAndDeletesOnlyWhatIsStored(t *testing.T) {
+	from, to := startSource(t), start(t)
 	old, fresh := from.fifo("old", attributes{"ContentBasedDeduplication": "true"}), to.fifo("new", attributes{})
 	var want []string
 	for i := range 25 {

@@ -5,8 +5,8 @@ import (
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/base64"
+	byteorder "encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"maps"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/queue"
+	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -26,20 +27,28 @@ type envelope struct {
 	DedupID string `json:"d,omitempty"`
 	// Types holds the data type of each attribute that is not a plain String.
 	Types map[string]string `json:"t,omitempty"`
+	// Before and After are the white space around an imported JSON body, which the native API drops.
+	Before string `json:"b,omitempty"`
+	After  string `json:"a,omitempty"`
 }
 
 // unwrap returns a message's envelope, empty if it has none, and its own attributes.
 func unwrap(message wire.Message) (envelope, map[string]string) {
 	var extra envelope
-	if wire.Unmarshal(message.Extra, &extra) == nil {
+	if len(message.Extra) > 0 && wire.Unmarshal(message.Extra, &extra) == nil {
 		return extra, message.Attributes
 	}
-	if wire.Unmarshal([]byte(message.Attributes[envelopeAttribute]), &extra) != nil {
+	if imported := message.Attributes[envelopeAttribute]; imported == "" || wire.Unmarshal([]byte(imported), &extra) != nil {
 		return envelope{}, message.Attributes
 	}
 	attributes := maps.Clone(message.Attributes)
 	delete(attributes, envelopeAttribute)
-	return envelope{Trace: extra.Trace, Types: extra.Types}, attributes // A publisher may not name the sender.
+	// A publisher may not name the sender, or add what a native consumer would not see.
+	extra.Sender, extra.DedupID = "", ""
+	if strings.Trim(extra.Before+extra.After, jsonSpace) != "" {
+		extra.Before, extra.After = "", ""
+	}
+	return extra, attributes
 }
 
 // setText stores text that holds JSON as that JSON, so that filters and
@@ -51,7 +60,7 @@ func setText(message *wire.Outgoing, text string) {
 		return
 	}
 	message.Body, _ = jsontext.AppendQuote(nil, text) // The text is valid UTF-8.
-	if len(message.Body)+len(message.Key)+attributeBytes(message.Attributes) > wire.MaxMessageBytes {
+	if storedBytes(*message) > wire.MaxMessageBytes {
 		message.Body, message.Data = nil, raw // Quoting would take it past the limit.
 	}
 }
@@ -74,12 +83,8 @@ func isStructured(raw []byte) bool {
 	return false
 }
 
-func attributeBytes(attributes map[string]string) (size int) {
-	for name, value := range attributes {
-		size += len(name) + len(value)
-	}
-	return size
-}
+// storedBytes is what counts against wire.MaxMessageBytes.
+func storedBytes(message wire.Outgoing) int { return (&segment.Message{Outgoing: message}).Size() }
 
 // textOf gives what SQS cannot carry as text in base64.
 func textOf(message wire.Message) string {
@@ -100,6 +105,9 @@ func textOf(message wire.Message) string {
 
 // isText is true of one or more of the characters that XML, and so SQS, allows.
 func isText(text string) bool {
+	if isPrintableASCII(text) {
+		return text != ""
+	}
 	for _, c := range []byte(text) {
 		if c < ' ' && c != '\t' && c != '\n' && c != '\r' {
 			return false
@@ -108,11 +116,23 @@ func isText(text string) bool {
 	return text != "" && utf8.ValidString(text) && !strings.Contains(text, "\uFFFE") && !strings.Contains(text, "\uFFFF")
 }
 
+// isPrintableASCII looks at eight bytes at a time: taking a space from a lower byte sets its top bit.
+func isPrintableASCII(text string) bool {
+	const spaces, topBits = 0x2020202020202020, 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		if word := byteorder.LittleEndian.Uint64([]byte(text[:8])); (word|(word-spaces))&topBits != 0 {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r >= utf8.RuneSelf })
+}
+
 // messageID is a UUID, as some clients insist, derived from the engine's id.
 func messageID(ref catalog.Ref, id string) string {
 	u := sha256.Sum256([]byte(ref.String() + "/" + id))
 	u[6], u[8] = u[6]&0x0f|0x40, u[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:16])
+	digits := hex.EncodeToString(u[:16])
+	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
 }
 
 func sequenceNumber(id string) string {
@@ -122,7 +142,7 @@ func sequenceNumber(id string) string {
 	return ""
 }
 
-func hexMD5(data []byte) string {
-	sum := md5.Sum(data)
+func hexMD5[Text string | []byte](data Text) string {
+	sum := md5.Sum([]byte(data))
 	return hex.EncodeToString(sum[:])
 }

@@ -18,6 +18,8 @@ import (
 // inlineMove is how long the request that starts a task works on it before the schedule takes over.
 const inlineMove = 2 * time.Second
 
+const maxMoveRate = 500
+
 type startMoveRequest struct {
 	SourceArn                    string
 	DestinationArn               string
@@ -36,6 +38,7 @@ type moveEntry struct {
 	Status                            move.Status
 	SourceArn                         string
 	DestinationArn                    string `json:",omitempty" xml:",omitempty"`
+	MaxNumberOfMessagesPerSecond      int    `json:",omitzero" xml:",omitempty"`
 	ApproximateNumberOfMessagesMoved  int64
 	ApproximateNumberOfMessagesToMove int64
 	FailureReason                     string `json:",omitempty" xml:",omitempty"`
@@ -67,17 +70,14 @@ func (c *call) openARN(ctx context.Context, parameter, arn string, need auth.Nee
 }
 
 func (c *call) startMove(ctx context.Context, request startMoveRequest) (taskHandle, error) {
-	if request.MaxNumberOfMessagesPerSecond != nil {
-		return taskHandle{}, unsupported.new("MaxNumberOfMessagesPerSecond is not supported. Leave it out to move at full speed.")
-	}
 	source, err := c.openARN(ctx, "SourceArn", request.SourceArn, auth.Manage)
-	if err != nil {
+	if err = cmp.Or(err, checkRange("MaxNumberOfMessagesPerSecond", request.MaxNumberOfMessagesPerSecond, 1, maxMoveRate)); err != nil {
 		return taskHandle{}, err
 	}
 	if err := c.checkDeadLetterQueue(ctx, source); err != nil {
 		return taskHandle{}, err
 	}
-	task := move.Task{ID: rand.Text(), Pattern: c.caller.Queues}
+	task := move.Task{ID: rand.Text(), Pattern: c.caller.Queues, PerSecond: *cmp.Or(request.MaxNumberOfMessagesPerSecond, new(0))}
 	if request.DestinationArn != "" {
 		into, err := c.openARN(ctx, "DestinationArn", request.DestinationArn, auth.Manage)
 		if err != nil {
@@ -101,7 +101,9 @@ func (c *call) checkDeadLetterQueue(ctx context.Context, q sqsQueue) error {
 	if q.DeadLetterOf != "" {
 		return nil
 	}
-	sources, err := c.list(ctx, catalog.Queue(q.Project, ""), paging{MaxResults: new(1)}, func(source catalog.Record) bool { return source.DeadLetterQueue == q.Name })
+	sources, err := c.list(ctx, catalog.Queue(q.Project, ""), paging{MaxResults: new(1)}, func(source catalog.Record) bool {
+		return source.DeadLetterQueue == q.Name || deadLetterTarget(source) == q.Name
+	})
 	if err == nil && len(sources.QueueURLs) == 0 {
 		return invalidValue.new("Source queue must be configured as a Dead Letter Queue.")
 	}
@@ -121,7 +123,7 @@ func (c *call) listMoves(ctx context.Context, request listMovesRequest) (reply l
 	for _, task := range tasks[:min(len(tasks), *cmp.Or(request.MaxResults, new(1)))] {
 		entry := moveEntry{
 			Status: task.Status, SourceArn: c.arn(source.Project, source.Name), FailureReason: task.Failure, StartedTimestamp: task.StartedAt.UnixMilli(),
-			ApproximateNumberOfMessagesMoved: task.Moved, ApproximateNumberOfMessagesToMove: task.ToMove,
+			ApproximateNumberOfMessagesMoved: task.Moved, ApproximateNumberOfMessagesToMove: task.ToMove, MaxNumberOfMessagesPerSecond: task.PerSecond,
 		}
 		if task.Into != "" {
 			entry.DestinationArn = c.arn(source.Project, task.Into)

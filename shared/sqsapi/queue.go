@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/sqsapi/internal/annex"
 	"github.com/sluice/sluice/shared/table"
+	"github.com/sluice/sluice/shared/wire"
 )
 
 const (
@@ -52,10 +53,11 @@ func (q sqsQueue) maxMessageBytes() int { return cmp.Or(q.extras.MaxMessageBytes
 
 // deadLetterTarget is empty unless too many receives send a message to another queue.
 func deadLetterTarget(record catalog.Record) string {
-	if record.MaxDeliveries == 0 {
+	route := record.OnExpire[wire.MaxDeliveries]
+	if record.MaxDeliveries == 0 || route.Discard || route.Topic != "" {
 		return ""
 	}
-	return record.DeadLetterQueue
+	return cmp.Or(route.Queue, record.DeadLetterQueue)
 }
 
 // onQueue is the parameter of an action on one queue.

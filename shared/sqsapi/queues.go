@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/sluice/sluice/shared/api"
@@ -18,7 +17,11 @@ const (
 	maxNameLength = 80
 )
 
-var nameShape = regexp.MustCompile(`^[A-Za-z0-9_-]{1,80}$`)
+// isName is the rule for queues' names and for the ids of a batch's entries.
+func isName(text string) bool {
+	const allowed = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
+	return text != "" && len(text) <= maxNameLength && strings.TrimLeft(text, allowed) == ""
+}
 
 type createRequest struct {
 	QueueName  string
@@ -56,7 +59,7 @@ func (c *call) createQueue(ctx context.Context, request createRequest) (urlReply
 	if unfinished {
 		return reply, c.finishQueue(ctx, q.Record, change, request.Tags)
 	}
-	return reply, nil
+	return reply, c.requireTags(ctx, q.Record, request.Tags)
 }
 
 func (c *call) makeQueue(ctx context.Context, ref catalog.Ref, request createRequest) error {
@@ -90,7 +93,7 @@ func (c *call) finishQueue(ctx context.Context, record catalog.Record, change ch
 func checkQueueName(name string, fifo bool) error {
 	stem, suffixed := strings.CutSuffix(name, fifoSuffix)
 	switch {
-	case nameShape.MatchString(stem) && len(name) <= maxNameLength && suffixed == fifo:
+	case isName(stem) && len(name) <= maxNameLength && suffixed == fifo:
 		return nil
 	case fifo:
 		return invalidValue.new("The name of a FIFO queue can only include alphanumeric characters, hyphens, or underscores, must end with .fifo suffix and be 1 to 80 in length.")

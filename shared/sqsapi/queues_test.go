@@ -61,7 +61,8 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 		require.ErrorContains(t, second(e.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new("other"), Attributes: given})), name)
 	}
 	require.ErrorContains(t, second(e.RemovePermission(t.Context(), &sqs.RemovePermissionInput{QueueUrl: q, Label: new("l")})), "RemovePermission is not supported")
-	require.ErrorContains(t, second(e.StartMessageMoveTask(t.Context(), &sqs.StartMessageMoveTaskInput{SourceArn: new(arnPrefix + "q"), MaxNumberOfMessagesPerSecond: new(int32(1))})), "MaxNumberOfMessagesPerSecond")
+	require.ErrorContains(t, second(e.StartMessageMoveTask(t.Context(), &sqs.StartMessageMoveTaskInput{SourceArn: new(arnPrefix + "q"), MaxNumberOfMessagesPerSecond: new(int32(501))})), "MaxNumberOfMessagesPerSecond")
+	require.ErrorContains(t, second(e.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new("q"), Tags: attributes{"team": "x"}})), "different tags")
 	require.Equal(t, before, e.Contents(t))
 }
 

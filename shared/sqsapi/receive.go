@@ -61,8 +61,9 @@ func (c *call) receiveMessage(ctx context.Context, request receiveRequest) (repl
 	if q.Ordered {
 		oldestGroupFirst(messages)
 	}
-	for _, message := range messages {
-		reply.Messages = append(reply.Messages, c.present(q, request, message))
+	reply.Messages = make([]received, len(messages))
+	for i, message := range messages {
+		reply.Messages[i] = c.present(q, request, message)
 	}
 	return reply, nil
 }
@@ -82,8 +83,12 @@ func (r receiveRequest) visibilitySeconds(q sqsQueue) int {
 
 func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([]wire.Message, error) {
 	seconds := request.visibilitySeconds(q)
+	most := *cmp.Or(request.MaxNumberOfMessages, new(1))
+	if q.Delivery == wire.AtMostOnce {
+		most = 1 // What did not fit in the reply could not be given back.
+	}
 	result, err := c.Lease(ctx, q.Ref, wire.LeaseRequest{
-		Max:          *cmp.Or(request.MaxNumberOfMessages, new(1)),
+		Max:          most,
 		LeaseSeconds: max(seconds, 1),
 		WaitSeconds:  *cmp.Or(request.WaitTimeSeconds, &q.extras.WaitSeconds),
 		Consumer:     api.ConsumerName(c.caller, q.Project, ""),
@@ -94,12 +99,21 @@ func (c *call) lease(ctx context.Context, q sqsQueue, request receiveRequest) ([
 	n := fitting(result.Messages)
 	kept, surplus := result.Messages[:n], result.Messages[n:]
 	if len(surplus) > 0 {
-		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(surplus), Outcome: wire.OutcomeRelease})
+		_, err := c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(surplus), Outcome: wire.OutcomeRelease})
+		c.afterClaim(ctx, q, err)
 	}
-	if err == nil && seconds == 0 && len(kept) > 0 {
-		_, err = c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(kept), Outcome: wire.OutcomeExtend, Seconds: &seconds})
+	if seconds == 0 && len(kept) > 0 {
+		_, err := c.Engine.Ack(ctx, q.Ref, wire.AckRequest{Receipts: receipts(kept), Outcome: wire.OutcomeExtend, Seconds: &seconds})
+		c.afterClaim(ctx, q, err)
 	}
-	return kept, err
+	return kept, nil
+}
+
+// afterClaim only logs a failure, as the messages that were claimed have to reach the consumer.
+func (c *call) afterClaim(ctx context.Context, q sqsQueue, err error) {
+	if err != nil {
+		c.Logger.WarnContext(ctx, "a receive was answered with a step undone", "destination", q.Ref.String(), "error", err)
+	}
 }
 
 // fitting says how many messages a Lambda's reply has room for. The engine allows
@@ -120,6 +134,10 @@ func fitting(messages []wire.Message) int {
 
 // escapedBytes is the most that text takes in either protocol, or in base64.
 func escapedBytes(text []byte) int {
+	const longestEscape, fewBytes = len("&#34;"), 16 << 10
+	if len(text) <= fewBytes {
+		return longestEscape * len(text) // Not worth counting.
+	}
 	size := base64.StdEncoding.EncodedLen(len(text))
 	for _, special := range []byte("\"'&<>\\\t\n\r") {
 		size += len("#34;") * bytes.Count(text, []byte{special})
@@ -148,16 +166,19 @@ func receipts(messages []wire.Message) []string {
 
 func (c *call) present(q sqsQueue, request receiveRequest, message wire.Message) received {
 	extra, attributes := unwrap(message)
-	shown := received{MessageID: messageID(q.Ref, message.ID), ReceiptHandle: message.Receipt, Body: textOf(message), MessageAttributes: named[typedValue]{}}
+	shown := received{MessageID: messageID(q.Ref, message.ID), ReceiptHandle: message.Receipt, Body: extra.Before + textOf(message) + extra.After}
 	if message.Dead != nil {
 		shown.MessageID = messageID(catalog.Queue(q.Project, message.Dead.Queue), message.Dead.ID)
+	}
+	if len(attributes) > 0 {
+		shown.MessageAttributes = named[typedValue]{}
 	}
 	for name, stored := range attributes {
 		if value, ok := typed(stored, cmp.Or(extra.Types[name], stringType)); ok && isText(name) && wanted(request.MessageAttributeNames, name) {
 			shown.MessageAttributes[name] = value
 		}
 	}
-	shown.MD5OfBody, shown.MD5OfMessageAttributes = hexMD5([]byte(shown.Body)), attributesMD5(shown.MessageAttributes)
+	shown.MD5OfBody, shown.MD5OfMessageAttributes = hexMD5(shown.Body), attributesMD5(shown.MessageAttributes)
 	if asked := slices.Concat(request.AttributeNames, request.MessageSystemAttributeNames); len(asked) > 0 {
 		shown.Attributes = pick(c.systemAttributes(q, message, extra), asked)
 		if slices.Contains(asked, nativeIDAttribute) {

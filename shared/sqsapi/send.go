@@ -194,7 +194,9 @@ func (c *call) translate(q sqsQueue, o outgoing) (message wire.Outgoing, err err
 	} else {
 		message.DelaySeconds = o.DelaySeconds
 	}
-	setText(&message, o.MessageBody)
+	if setText(&message, o.MessageBody); storedBytes(message) > wire.MaxMessageBytes {
+		return message, invalidValue.new("Message must be shorter than %d bytes, counting its group id, and binary attributes as base64.", wire.MaxMessageBytes)
+	}
 	message.Extra, err = wire.Marshal(extra)
 	return message, err
 }
@@ -209,7 +211,7 @@ func (o outgoing) dedupID() string {
 func (o outgoing) receipt(q sqsQueue, id string) sent {
 	reply := sent{
 		MessageID:                    messageID(q.Ref, id),
-		MD5OfMessageBody:             hexMD5([]byte(o.MessageBody)),
+		MD5OfMessageBody:             hexMD5(o.MessageBody),
 		MD5OfMessageAttributes:       attributesMD5(o.MessageAttributes),
 		MD5OfMessageSystemAttributes: attributesMD5(o.MessageSystemAttributes),
 	}

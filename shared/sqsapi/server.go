@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -18,17 +19,26 @@ import (
 // Path is where the local server has the endpoint.
 const Path = "/sqs"
 
+const (
+	cachedSigners = 256
+	// smallBody is the most that a request may hold while it waits for a slot and has none.
+	smallBody = 32 << 10
+)
+
 // Server is the endpoint. It answers on any path.
 type Server struct {
 	services api.Services
 	prefix   string
 	queues   *lru.Cache[catalog.Ref, sqsQueue]
+	// signingKeys has only those that have verified a request.
+	signingKeys *lru.Cache[signer, []byte]
 }
 
 // New makes an endpoint that has its host to itself.
 func New(services api.Services) *Server {
 	queues, _ := lru.New[catalog.Ref, sqsQueue](cachedQueues) // It refuses only a size below 1.
-	return &Server{services: services, queues: queues}
+	signingKeys, _ := lru.New[signer, []byte](cachedSigners)
+	return &Server{services: services, queues: queues, signingKeys: signingKeys}
 }
 
 // Beside serves the endpoint under Path, and leaves the rest to other. It also
@@ -108,10 +118,35 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serve(x *edge.Exchange, p protocol) error {
 	ctx := x.Request.Context()
-	c, body, err := s.verify(x)
+	signed, err := parseSignature(x.Request, s.services.Clock.Now())
 	if err != nil {
 		return err
 	}
+	caller, secret, err := s.services.Keys.SigningSecret(ctx, signed.keyID)
+	if err != nil {
+		return err
+	}
+	leaveUnverified, err := s.services.Gate.Enter(ctx, edge.Unverified, x.Request.ContentLength)
+	if err != nil {
+		return err
+	}
+	leaveUnverified = sync.OnceFunc(leaveUnverified)
+	defer leaveUnverified()
+	body, err := s.readVerified(x, signed, secret)
+	if err != nil {
+		return err
+	}
+	if len(body) <= smallBody {
+		leaveUnverified()
+	}
+	x.KeyID = caller.ID
+	c := &call{Services: s.services, server: s, request: x.Request, caller: caller, region: signed.region}
+	return c.run(x, p, body, leaveUnverified)
+}
+
+// run calls admitted once the request has a slot of its action's class.
+func (c *call) run(x *edge.Exchange, p protocol, body []byte, admitted func()) error {
+	ctx := x.Request.Context()
 	in, err := p.parse(x.Request, body)
 	if err != nil {
 		return err
@@ -121,11 +156,12 @@ func (s *Server) serve(x *edge.Exchange, p protocol) error {
 		return unknownAction(in.action)
 	}
 	x.Operation = "sqs:" + in.action
-	leave, err := s.services.Gate.Enter(ctx, chosen.class, int64(len(body)))
+	leave, err := c.Gate.Enter(ctx, chosen.class, int64(len(body)))
 	if err != nil {
 		return err
 	}
 	defer leave()
+	admitted()
 	reply, err := chosen.run(ctx, c, in)
 	if err != nil {
 		return err
@@ -133,30 +169,23 @@ func (s *Server) serve(x *edge.Exchange, p protocol) error {
 	return p.answer(x, in.action, reply)
 }
 
-func (s *Server) verify(x *edge.Exchange) (*call, []byte, error) {
-	r := x.Request
-	signed, err := parseSignature(r, s.services.Clock.Now())
-	if err != nil {
-		return nil, nil, err
-	}
-	caller, secret, err := s.services.Keys.SigningSecret(r.Context(), signed.keyID)
-	if err != nil {
-		return nil, nil, err
-	}
-	leave, err := s.services.Gate.Enter(r.Context(), edge.Unverified, r.ContentLength)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer leave()
+func (s *Server) readVerified(x *edge.Exchange, signed signature, secret string) ([]byte, error) {
 	body, err := x.ReadBody()
-	if err == nil {
-		err = signed.verify(r, body, secret)
-	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	x.KeyID = caller.ID
-	return &call{Services: s.services, server: s, request: r, caller: caller, region: signed.region}, body, nil
+	by := signer{secret, signed.scope}
+	key, known := s.signingKeys.Get(by)
+	if !known {
+		key = by.key()
+	}
+	if err := signed.verify(x.Request, body, key); err != nil {
+		return nil, err
+	}
+	if !known {
+		s.signingKeys.Add(by, key)
+	}
+	return body, nil
 }
 
 func unknownAction(name string) error {

@@ -77,8 +77,19 @@ func parseFields(fields string) (s signature, err error) {
 	return s, nil
 }
 
+// signer is what a signing key is derived from. It stays the same for a day.
+type signer struct{ secret, scope string }
+
+func (s signer) key() []byte {
+	key := []byte("AWS4" + s.secret)
+	for part := range strings.SplitSeq(s.scope, "/") {
+		key = sign(key, part)
+	}
+	return key
+}
+
 // verify hashes the body that came, whatever X-Amz-Content-Sha256 claims.
-func (s signature) verify(r *http.Request, body []byte, secret string) error {
+func (s signature) verify(r *http.Request, body, key []byte) error {
 	query, err := canonicalQuery(r.URL.RawQuery)
 	if err != nil {
 		return err
@@ -88,10 +99,6 @@ func (s signature) verify(r *http.Request, body []byte, secret string) error {
 		lines = append(lines, name+":"+canonicalHeader(r, name))
 	}
 	lines = append(lines, "", strings.Join(s.headers, ";"), hexSHA256(body))
-	key := []byte("AWS4" + secret)
-	for part := range strings.SplitSeq(s.scope, "/") {
-		key = sign(key, part)
-	}
 	want := sign(key, strings.Join([]string{algorithm, s.time, s.scope, hexSHA256([]byte(strings.Join(lines, "\n")))}, "\n"))
 	if !hmac.Equal(want, s.mac) {
 		return wrongSignature.new("The request signature does not match. Check the secret, and that nothing between client and server changes the host, path, headers or body.")
@@ -103,6 +110,9 @@ func canonicalHeader(r *http.Request, name string) string {
 	if name == "host" {
 		return r.Host
 	}
+	if values := r.Header.Values(name); len(values) == 1 && !strings.ContainsAny(values[0], " \t") {
+		return values[0]
+	}
 	values := slices.Clone(r.Header.Values(name))
 	for i, value := range values {
 		values[i] = strings.Join(strings.Fields(value), " ")
@@ -111,6 +121,9 @@ func canonicalHeader(r *http.Request, name string) string {
 }
 
 func canonicalQuery(raw string) (string, error) {
+	if raw == "" {
+		return "", nil
+	}
 	values, err := url.ParseQuery(raw)
 	if err != nil {
 		return "", malformedQuery.new("The query string is malformed.")

@@ -58,6 +58,23 @@ func (c *call) addTags(ctx context.Context, record catalog.Record, added named[s
 	})
 }
 
+// requireTags refuses to create again, with tags, a queue that does not have them.
+func (c *call) requireTags(ctx context.Context, record catalog.Record, wanted named[string]) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	tags, err := annex.Read[named[string]](ctx, c.Table, tagsKey(record))
+	if err != nil {
+		return err
+	}
+	for key, value := range wanted {
+		if current, has := tags[key]; !has || current != value {
+			return queueExists.new("A queue already exists with the same name and different tags")
+		}
+	}
+	return nil
+}
+
 func (c *call) tagQueue(ctx context.Context, request tagRequest) (noResult, error) {
 	q, err := c.open(ctx, request.onQueue, auth.Manage)
 	if err != nil {

@@ -56,6 +56,9 @@ func (v typedValue) stored() string {
 
 // storedAttributes gives the values, and the types of those that are not plain strings.
 func storedAttributes(attributes named[typedValue]) (values, types map[string]string) {
+	if len(attributes) == 0 {
+		return nil, nil
+	}
 	values, types = map[string]string{}, map[string]string{}
 	for name, value := range attributes {
 		if values[name] = value.stored(); value.DataType != stringType {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/sluice/sluice/shared/client"
 	"github.com/sluice/sluice/shared/sqsapi"
+	"github.com/sluice/sluice/shared/wire"
 )
 
 const (
@@ -68,7 +69,7 @@ func Open(ctx context.Context, queueURL string) (Source, error) {
 	}
 	return Source{sqs.NewFromConfig(sdk, func(o *sqs.Options) {
 		o.BaseEndpoint, o.Region = new(endpoint.String()), cmp.Or(sdk.Region, "us-east-1")
-	}), queueURL}, nil
+	}), strings.TrimRight(queueURL, "/")}, nil
 }
 
 // Into moves messages until the source hands out no more. SQS gives a FIFO
@@ -79,16 +80,20 @@ func (s Source) Into(ctx context.Context, target client.Queue, options Options) 
 	if err != nil {
 		return Report{}, err
 	}
-	if strings.HasSuffix(s.URL, ".fifo") && !settings.Ordered && !options.Unordered {
+	if s.fifo() && !settings.Ordered && !options.Unordered {
 		return Report{}, fmt.Errorf("the source is a FIFO queue, and %s would not keep its order; use an ordered queue, or add --unordered", settings.Name)
 	}
 	var moved atomic.Int64
+	var tooLarge atomic.Pointer[string]
 	workers, working := errgroup.WithContext(ctx)
 	for range max(options.Workers, 1) {
 		workers.Go(func() error {
 			for {
-				n, err := s.moveBatch(working, target)
-				if moved.Add(int64(n)); n == 0 || err != nil {
+				got, err := s.moveBatch(working, target)
+				if got.tooLarge != nil {
+					tooLarge.Store(got.tooLarge)
+				}
+				if moved.Add(int64(len(got.stored))); got.empty() || err != nil {
 					return err
 				}
 			}
@@ -97,12 +102,26 @@ func (s Source) Into(ctx context.Context, target client.Queue, options Options) 
 	if err := workers.Wait(); err != nil {
 		return Report{Moved: moved.Load()}, err
 	}
+	if id := tooLarge.Load(); id != nil {
+		return Report{Moved: moved.Load()}, fmt.Errorf("at least one message, %s, is %w", *id, sqsapi.ErrTooLarge)
+	}
 	return s.report(ctx, moved.Load())
 }
 
-func (s Source) moveBatch(ctx context.Context, target client.Queue) (int, error) {
+// haul is what came of one receive.
+type haul struct {
+	stored []types.Message
+	// tooLarge is the id of a message that was left. It stays hidden, so that those behind it can move.
+	tooLarge *string
+}
+
+func (h haul) empty() bool { return len(h.stored) == 0 && h.tooLarge == nil }
+
+func (s Source) fifo() bool { return strings.HasSuffix(s.URL, ".fifo") }
+
+func (s Source) moveBatch(ctx context.Context, target client.Queue) (haul, error) {
 	if ctx.Err() != nil {
-		return 0, ctx.Err()
+		return haul{}, ctx.Err()
 	}
 	// A batch is seen through, so that an interruption leaves nothing hidden or in both places.
 	ctx = context.WithoutCancel(ctx)
@@ -110,40 +129,61 @@ func (s Source) moveBatch(ctx context.Context, target client.Queue) (int, error)
 		QueueUrl: &s.URL, MaxNumberOfMessages: 10, WaitTimeSeconds: waitSeconds, VisibilityTimeout: visibilitySeconds,
 		MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
 	})
-	if err != nil || len(out.Messages) == 0 {
-		return 0, err
+	if err != nil {
+		return haul{}, err
 	}
-	if err := publish(ctx, target, out.Messages); err != nil {
-		return 0, errors.Join(err, s.release(ctx, out.Messages))
+	got, err := s.store(ctx, target, out.Messages)
+	if err != nil {
+		return haul{}, errors.Join(err, s.release(ctx, out.Messages))
 	}
-	return len(out.Messages), s.delete(ctx, out.Messages)
+	if len(got.stored) == 0 {
+		return got, nil
+	}
+	return got, s.delete(ctx, got.stored)
 }
 
-// publish sends SQS's ids as dedupIds, so a message that is received twice is stored once.
-func publish(ctx context.Context, target client.Queue, messages []types.Message) error {
+// store leaves out a message that is too large and, on a FIFO queue, the rest of its group.
+func (s Source) store(ctx context.Context, target client.Queue, messages []types.Message) (got haul, err error) {
 	var batch client.Batch
+	blocked := map[string]bool{}
 	for _, m := range messages {
-		foreign := sqsapi.Foreign{
-			Body: aws.ToString(m.Body), Group: m.Attributes["MessageGroupId"], Trace: m.Attributes["AWSTraceHeader"],
-			Attributes: map[string]sqsapi.ForeignAttribute{},
+		message, err := outgoing(m)
+		if errors.Is(err, sqsapi.ErrTooLarge) {
+			got.tooLarge, blocked[message.Key] = m.MessageId, s.fifo()
+			continue
 		}
-		for name, a := range m.MessageAttributes {
-			foreign.Attributes[name] = sqsapi.ForeignAttribute{DataType: aws.ToString(a.DataType), StringValue: aws.ToString(a.StringValue), BinaryValue: a.BinaryValue}
-		}
-		message, err := foreign.Outgoing()
 		if err != nil {
-			return err
+			return got, err
 		}
-		message.DedupID = aws.ToString(m.MessageId)
+		if blocked[message.Key] {
+			continue
+		}
 		for !batch.Add(message) {
 			if _, err := target.Publish(ctx, batch.Messages...); err != nil {
-				return err
+				return got, err
 			}
 			batch = client.Batch{}
 		}
+		got.stored = append(got.stored, m)
 	}
-	_, err := target.Publish(ctx, batch.Messages...)
-	return err
+	if len(batch.Messages) > 0 {
+		_, err = target.Publish(ctx, batch.Messages...)
+	}
+	return got, err
+}
+
+// outgoing has SQS's id as its dedupId, so a message that is received twice is stored once.
+func outgoing(m types.Message) (wire.Outgoing, error) {
+	foreign := sqsapi.Foreign{
+		Body: aws.ToString(m.Body), Group: m.Attributes["MessageGroupId"], Trace: m.Attributes["AWSTraceHeader"],
+		Attributes: map[string]sqsapi.ForeignAttribute{},
+	}
+	for name, a := range m.MessageAttributes {
+		foreign.Attributes[name] = sqsapi.ForeignAttribute{DataType: aws.ToString(a.DataType), StringValue: aws.ToString(a.StringValue), BinaryValue: a.BinaryValue}
+	}
+	message, err := foreign.Outgoing()
+	message.DedupID = aws.ToString(m.MessageId)
+	return message, err
 }
 
 func (s Source) delete(ctx context.Context, messages []types.Message) error {

@@ -3,8 +3,10 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -31,7 +33,13 @@ const (
 // Kept is how many of a queue's latest tasks are remembered.
 const Kept = 10
 
-const runningPartition = "sqs/moves"
+const (
+	runningPartition = "sqs/moves"
+	// restPause is between looks at tasks that have all used up their second.
+	restPause = 250 * time.Millisecond
+)
+
+var errResting = errors.New("the task has used up this second")
 
 // Refusals of Start and Cancel.
 var (
@@ -46,7 +54,10 @@ type Task struct {
 	// Into is empty to send each message back to its own queue.
 	Into string
 	// Pattern is that of the key which started it.
-	Pattern   string
+	Pattern string
+	// PerSecond is 0 for full speed. Otherwise a stretch has at most so many, and none starts before NextAt.
+	PerSecond int
+	NextAt    time.Time
 	Status    Status
 	Failure   string
 	StartedAt time.Time
@@ -92,10 +103,10 @@ func (t Tasks) Start(ctx context.Context, source catalog.Record, task Task, budg
 	}
 	for until := time.Now().Add(budget); time.Now().Before(until); {
 		more, err := t.step(ctx, key(source))
-		if err != nil {
+		if err != nil && !errors.Is(err, errResting) {
 			t.Logger.WarnContext(ctx, "move task left to the schedule", "queue", source.Ref.String(), "error", err)
 		}
-		if !more {
+		if !more || task.PerSecond > 0 {
 			break
 		}
 	}
@@ -129,13 +140,39 @@ func (t Tasks) Resume(ctx context.Context, budget time.Duration) error {
 		running = append(running, entry.Key)
 	}
 	var failures error
-	for until := time.Now().Add(budget); len(running) > 0 && time.Now().Before(until); running = running[1:] {
+	inBudget, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	for resting := 0; len(running) > 0 && inBudget.Err() == nil; running = running[1:] {
 		more, err := t.step(ctx, running[0])
+		if errors.Is(err, errResting) {
+			resting, more, err = resting+1, true, nil
+		} else {
+			resting = 0
+		}
+		if resting >= len(running) {
+			select {
+			case <-t.Clock.After(restPause):
+			case <-inBudget.Done():
+			}
+			resting = 0
+		}
 		if failures = errors.Join(failures, err); more {
 			running = append(running, running[0])
 		}
 	}
 	return failures
+}
+
+// takeSecond gives each second of a task with a rate to one runner.
+func (t Tasks) takeSecond(ctx context.Context, key table.Key, id string) error {
+	return annex.Edit(ctx, t.Table, key, func(h *history) error {
+		now := t.Clock.Now()
+		if !h.running() || (*h)[0].ID != id || now.Before((*h)[0].NextAt) {
+			return errResting
+		}
+		(*h)[0].NextAt = now.Add(time.Second)
+		return nil
+	})
 }
 
 // step moves one stretch. Two runners may take the same one: a redrive moves each message once.
@@ -145,6 +182,11 @@ func (t Tasks) step(ctx context.Context, key table.Key) (more bool, err error) {
 		return false, err
 	}
 	task := tasks[0]
+	if task.PerSecond > 0 {
+		if err := t.takeSecond(ctx, key, task.ID); err != nil {
+			return false, err
+		}
+	}
 	result, refusal, err := t.redrive(ctx, key, task)
 	if err != nil {
 		return false, err
@@ -167,7 +209,7 @@ func (t Tasks) redrive(ctx context.Context, at table.Key, task Task) (result wir
 	}
 	if err == nil {
 		starter := auth.Caller{Key: wire.Key{Queues: task.Pattern}}
-		result, err = t.Engine.Redrive(ctx, task.Source, wire.RedriveRequest{Into: task.Into, Cursor: task.Cursor}, starter.Covers)
+		result, err = t.Engine.RedriveAtMost(ctx, task.Source, wire.RedriveRequest{Into: task.Into, Cursor: task.Cursor}, starter.Covers, cmp.Or(task.PerSecond, math.MaxInt))
 	}
 	if refused, ok := problem.As(err); ok && !refused.Code.Retryable() {
 		return result, refused.Detail, nil
