@@ -23,7 +23,7 @@ const (
 )
 
 // mostPageAttributes is well above a page's segments and a crowd of holds.
-const mostPageAttributes = 170
+const mostPageAttributes = 140
 
 // tolerance covers the clocks' skew, and stored times being whole milliseconds.
 func (w *world) tolerance() time.Duration { return w.skew + 2*time.Millisecond }

@@ -42,6 +42,9 @@ func (w *world) storm() {
 
 func (w *world) stir() {
 	w.mix = mix{publish: oneOf(w, 10, 30, 90), lease: oneOf(w, 5, 30, 60), settle: oneOf(w, 2, 30, 60), chore: 2}
+	if w.hoarding {
+		w.mix = mix{publish: 2, lease: 80, settle: oneOf(w, 5, 30), chore: 1}
+	}
 	w.weather.faultRate = oneOf(w, w.usualFaultRate, w.usualFaultRate, w.usualFaultRate, w.usualFaultRate, 0.15)
 }
 

@@ -22,9 +22,11 @@ type scenario struct {
 	subscribers []*family
 	workers     int
 	// pace is the longest pause between two operations of a worker.
-	pace         time.Duration
-	batches      []int
-	leaseSizes   []int
+	pace       time.Duration
+	batches    []int
+	leaseSizes []int
+	// hoarding consumers lease large batches singly and ack few, which crowds pages.
+	hoarding     bool
 	keys         int
 	heavyBodies  int
 	chores       []func()
@@ -86,6 +88,9 @@ func (w *world) plan() {
 	w.pace = time.Duration(w.workers) * oneOf(w, time.Millisecond, 30*time.Millisecond, 400*time.Millisecond)
 	w.batches = oneOf(w, []int{1}, []int{1}, []int{1, 1, 2, 5}, []int{1, 1, 1, 1, 1, 1, 3, 14}, []int{1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 60})
 	w.leaseSizes = oneOf(w, []int{1}, []int{1, 1, 2, 5}, []int{1, 3, 30})
+	if w.hoarding = w.chance(0.08); w.hoarding {
+		w.batches, w.leaseSizes = []int{1, 1, 120}, []int{1, 1, 1, 1, 1, 1, 1, 1, 2, 40}
+	}
 	if w.keys = oneOf(w, 1, 2, 6); w.chance(0.01) {
 		w.heavyBodies = 2
 	}

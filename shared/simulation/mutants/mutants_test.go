@@ -9,10 +9,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/shared/simulation"
 )
 
 var seeds = flag.String("seeds", "", "how many seeds may try to catch each mutant; without it none is built")
@@ -110,7 +113,7 @@ func (m mutant) overlay(t *testing.T) string {
 	return path
 }
 
-var caught = regexp.MustCompile(`seed \d+: (promise|no garbage).*`)
+var caught = regexp.MustCompile(`seed (\d+): (promise|no garbage).*`)
 
 // Without -seeds, this only checks that each edit still fits the engine.
 func TestEachMutantIsCaught(t *testing.T) {
@@ -123,7 +126,11 @@ func TestEachMutantIsCaught(t *testing.T) {
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay="+overlay, "-vet=off", "-timeout=0", "..",
 				"-run=TestThePromisesHoldUnderFaults", "-seeds="+*seeds).CombinedOutput()
 			require.True(t, caught.Match(output), "it survived, or did not build:\n%s", output)
-			t.Log(caught.FindString(string(output)))
+			found := caught.FindStringSubmatch(string(output))
+			seed, err := strconv.ParseUint(found[1], 10, 64)
+			require.NoError(t, err)
+			require.Empty(t, simulation.Run(seed, nil).Violations, "seed %d fails without the mutant too", seed)
+			t.Log(found[0])
 		})
 	}
 }
