@@ -8,11 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/clock"
 	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/rule"
+	"github.com/sluice/sluice/shared/table/memory"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -24,6 +28,12 @@ const (
 	DestinationsResource = "Custom::SluiceDestinations"
 	URLProperty          = "URL"
 	DocumentProperty     = "Document"
+
+	TableCheckResource = "Custom::SluiceTableCheck"
+	TableProperty      = "Table"
+
+	QueueAlarmsResource = "Custom::SluiceQueueAlarms"
+	DeploymentProperty  = "Deployment"
 )
 
 // Settings are a destination's settings, by their names in the API.
@@ -59,15 +69,23 @@ func (d Destinations) settings() map[destination]Settings {
 	return all
 }
 
-// Check refuses bad names, unknown settings and wrong types, long before a deployment would.
+// Check refuses the names, settings and filters that would otherwise fail a deployment at its very end.
 func (d Destinations) Check() error {
+	empty := catalog.NewStore(memory.New(), clock.System{}, rand.Uint64)
 	for at, settings := range d.settings() {
 		text, err := json.Marshal(patch(nil, settings))
 		if err == nil {
-			err = errors.Join(catalog.CheckName("name", at.name), wire.UnmarshalRequest(text, &wire.Settings{}))
+			_, err = empty.Prepare(context.Background(), catalog.Ref{Project: wire.DefaultProject, Kind: at.kind, Name: at.name}, text, true)
 		}
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", at.kind, at.name, err)
+		}
+	}
+	for name, topic := range d.Topics {
+		for queue, filter := range topic.Subscribers {
+			if _, err := rule.CompileFilter("filter", filter); err != nil {
+				return fmt.Errorf("topic %s: subscriber %s: %w", name, queue, err)
+			}
 		}
 	}
 	return nil

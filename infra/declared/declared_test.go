@@ -59,6 +59,20 @@ func TestAnUpdateUndoesOnlyWhatIsNoLongerDeclared(t *testing.T) {
 }
 
 func TestARefusalNamesTheDestinationAndTheSetting(t *testing.T) {
-	err := parse(t, `{"queues": {"fine": {}, "slow": {"leaseSeconds": 99999}}}`).Apply(t.Context(), connect(t), declared.Destinations{})
-	require.ErrorContains(t, err, "queue slow: leaseSeconds")
+	err := parse(t, `{"queues": {"a": {"deadLetterQueue": "b"}, "b": {"deadLetterQueue": "a"}}}`).Apply(t.Context(), connect(t), declared.Destinations{})
+	require.Regexp(t, "^queue [ab]: deadLetterQueue", err)
+}
+
+func TestWhatNoDeploymentCouldTakeIsRefusedBeforehand(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"queues": {"slow": {"leaseSeconds": 99999}}}`:             "queue slow: leaseSeconds",
+		`{"queues": {"q": {"priority": "body."}}}`:                  "queue q: priority",
+		`{"queues": {"q": {"monitor": {"backlog": {"alert": 1}}}}}`: "queue q: monitor.intervalSeconds",
+		`{"topics": {"t": {"settings": {"ordered": true}}}}`:        "topic t: ordered",
+		`{"topics": {"t": {"subscribers": {"q": "body.a ="}}}}`:     "topic t: subscriber q: filter",
+	} {
+		var destinations declared.Destinations
+		require.NoError(t, json.Unmarshal([]byte(text), &destinations))
+		require.ErrorContains(t, destinations.Check(), want)
+	}
 }
