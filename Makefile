@@ -51,7 +51,7 @@ bootstrap: synth $(CDK)
 	$(CDK) bootstrap --app cdk.out
 
 deploy: synth $(CDK)
-	$(CDK) deploy --app cdk.out --all
+	$(CDK) deploy --app cdk.out --all $(CDK_FLAGS)
 
 destroy: synth $(CDK)
 	$(CDK) destroy --app cdk.out --all

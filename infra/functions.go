@@ -36,7 +36,7 @@ var functions = []function{
 	{"admin", 1024, requestSeconds, []need{useEngine, readAdminKey, readRootSecret, waitForMessages}},
 	{"sqs", 512, requestSeconds, []need{useEngine, readRootSecret, readAdminKey, waitForMessages}},
 	{"retention", 512, 60, []need{useEngine, scanTable}},
-	{"monitor", 512, 60, []need{useEngine, readRootSecret, notify, feedCloudWatch}},
+	{"monitor", 512, 60, []need{useEngine, readRootSecret, notify, feedCloudWatch, deleteQueueAlarms}},
 	{"alarm", 256, 30, []need{keepAlerts, readRootSecret, notify}},
 }
 
@@ -52,20 +52,18 @@ func (s *Sluice) compile() (err error) {
 			return err
 		}
 	}
-	if s.needsSetup() {
-		s.code[setup.name], err = bundle.Build("infra/setup", s.props.Architecture)
-	}
+	s.code[setup.name], err = bundle.Build("infra/setup", s.props.Architecture)
 	return err
 }
 
 func (s *Sluice) addFunctions() {
-	if s.needsSetup() {
-		s.addFunction(setup)
-	}
+	s.addFunction(setup)
 	s.longPolls = s.longPollLimit()
 	for _, f := range s.wanted() {
 		s.addFunction(f).AddEnvironment(new(app.EnvRetentionDays), new(strconv.Itoa(s.props.RetentionDays)), nil)
 	}
+	s.addTableCheck()
+	s.addAlarmRemoval()
 }
 
 func title(name string) string { return strings.ToUpper(name[:1]) + name[1:] }

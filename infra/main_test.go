@@ -24,6 +24,7 @@ import (
 const (
 	east, west  = "us-east-1", "us-west-2"
 	customerKey = "arn:aws:kms:" + east + ":" + stacktest.Account + ":key/customer"
+	formerRoot  = "arn:aws:secretsmanager:" + east + ":" + stacktest.Account + ":secret:root-Ab12Cd"
 )
 
 // The deployments under test. Between them they use every option.
@@ -40,6 +41,7 @@ var (
 		KeyARN:  customerKey, AlarmTopicARN: "arn:aws:sns:" + east + ":" + stacktest.Account + ":ops", LogRetention: "ONE_YEAR",
 	})
 	replicated = synthesized("replicated", infra.Config{Options: infra.Options{Regions: []string{east, west}, Witness: "us-east-2"}})
+	restored   = synthesized("restored", infra.Config{Options: infra.Options{ExistingTable: "restored", ExistingRootSecret: formerRoot}})
 )
 
 var assemblies string
@@ -109,7 +111,7 @@ func target(stack *stacktest.Stack) e2etest.Target {
 	}
 }
 
-func connect(t *testing.T, stack *stacktest.Stack) *client.Client {
+func connect(t testing.TB, stack *stacktest.Stack) *client.Client {
 	t.Helper()
 	at := target(stack)
 	c, err := client.New(client.Config{URL: at.URL, Key: at.Key, RetryFor: at.RetryFor})
@@ -117,7 +119,7 @@ func connect(t *testing.T, stack *stacktest.Stack) *client.Client {
 	return c
 }
 
-func putQueue(t *testing.T, c *client.Client, name string, settings client.Patch) client.Queue {
+func putQueue(t testing.TB, c *client.Client, name string, settings client.Patch) client.Queue {
 	t.Helper()
 	_, err := c.Queue(name).Put(t.Context(), settings)
 	require.NoError(t, err)

@@ -38,9 +38,13 @@ func (g grantee) allowIf(c *condition, resource string, actions ...string) {
 func useTable(s *Sluice, g grantee, actions ...string) {
 	g.set(app.EnvTable, s.Table.TableName())
 	g.allow(*s.Table.TableArn(), actions...)
-	if s.props.Key != nil { // DynamoDB opens the table's key in its caller's name.
-		g.allowIf(&condition{"StringLike", "kms:ViaService", "dynamodb.*.amazonaws.com"}, *s.Key.KeyArn(), "kms:Decrypt")
+	// DynamoDB opens the table's key in its caller's name.
+	throughDynamoDB := &condition{"StringLike", "kms:ViaService", "dynamodb.*.amazonaws.com"}
+	if s.props.Key != nil {
+		g.allowIf(throughDynamoDB, *s.Key.KeyArn(), "kms:Decrypt")
 	}
+	g.allowIf(throughDynamoDB, s.arn("kms", "key/*"), "kms:Decrypt")
+	g.acceptWildcard(".*:key/\\*", "After a change of key or a restore, the table and its messages still need their earlier key. The conditions allow only DynamoDB's use and Sluice's data keys.")
 }
 
 // useEngine is the same for all, as any call may finish what a crashed one
@@ -53,7 +57,6 @@ func useEngine(s *Sluice, g grantee) {
 	ownDataKeys := &condition{"Null", "kms:EncryptionContext:" + kmskey.ContextKey, "false"}
 	g.allowIf(ownDataKeys, *s.Key.KeyArn(), "kms:GenerateDataKey", "kms:Decrypt")
 	g.allowIf(ownDataKeys, s.arn("kms", "key/*"), "kms:Decrypt")
-	g.acceptWildcard(".*:key/\\*", "After a change of key or a restore, stored messages still need their earlier key. The condition allows only Sluice's data keys.")
 }
 
 func scanTable(s *Sluice, g grantee) { g.allow(*s.Table.TableArn(), "dynamodb:Scan") }
@@ -92,9 +95,15 @@ func notify(s *Sluice, g grantee) {
 func feedCloudWatch(s *Sluice, g grantee) {
 	g.allowIf(&condition{"StringEquals", "cloudwatch:namespace", metricNamespace}, "*", "cloudwatch:PutMetricData")
 	g.acceptWildcard("\\*", "PutMetricData takes no resource. The condition allows Sluice's namespace only.")
+	g.allow(s.queueAlarms(), "cloudwatch:PutMetricAlarm")
+}
+
+func (s *Sluice) queueAlarms() string { return s.arn("cloudwatch", "alarm:sluice/"+s.props.Name+"/*") }
+
+func deleteQueueAlarms(s *Sluice, g grantee) {
 	g.allow(s.arn("cloudwatch", "alarm:*"), "cloudwatch:DescribeAlarms")
-	g.allow(s.arn("cloudwatch", "alarm:sluice/"+s.props.Name+"/*"), "cloudwatch:PutMetricAlarm", "cloudwatch:DeleteAlarms")
-	g.acceptWildcard(".*:alarm:.*\\*", "The monitor names an alarm after each queue. It can list all alarms, and change only its own.")
+	g.allow(s.queueAlarms(), "cloudwatch:DeleteAlarms")
+	g.acceptWildcard(".*:alarm:.*\\*", "The monitor names an alarm after each queue. This role can list all alarms, and change only those.")
 }
 
 // acceptWildcard tells cdk-nag the reason for the resources that match a pattern, and no others.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice/sluice/infra/stacktest"
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/turn"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -58,6 +59,53 @@ func TestRegionsShareKeysAndAlertOnce(t *testing.T) {
 	verdicts, err := q.Ack(ctx, wire.AckRequest{Receipts: client.Receipts(leased.Messages)})
 	require.NoError(t, err)
 	require.Equal(t, []wire.Verdict{wire.OK, wire.OK}, verdicts)
+}
+
+func TestScheduledWorkAndItsAlarmsPassToTheRegionThatStillRuns(t *testing.T) {
+	t.Parallel()
+	cloud, home, other := deployBoth(t)
+	ctx, there := t.Context(), connect(t, other)
+	watch := client.Patch{"monitor": client.Patch{"intervalSeconds": 5, "backlog": client.Patch{"alert": 1}}}
+	publishOne := func(name string) client.Queue {
+		q := putQueue(t, there, name, watch)
+		_, err := q.Publish(ctx, wire.Outgoing{Body: wire.JSON(`1`)})
+		require.NoError(t, err)
+		return q
+	}
+	requireDone := func(alerts int, purged client.Queue, erased bool) {
+		t.Helper()
+		raised, err := client.Collect(there.Alerts(ctx, wire.AlertQuery{}))
+		require.NoError(t, err)
+		require.Len(t, raised, alerts)
+		status, err := purged.Status(ctx)
+		require.NoError(t, err)
+		require.Equal(t, erased, !status.Purge.InProgress)
+	}
+	publishOne("before")
+	require.NoError(t, home.Tick())
+
+	publishOne("after")
+	purged := putQueue(t, there, "purged", client.Patch{})
+	_, err := purged.Publish(ctx, wire.Outgoing{Body: wire.JSON(`1`)})
+	require.NoError(t, err)
+	_, err = purged.Purge(ctx, false)
+	require.NoError(t, err)
+	require.NoError(t, other.Tick())
+	requireDone(1, purged, false)
+
+	// The home region's last word is now as old as a turn is long.
+	for _, job := range []string{"monitor", "retention"} {
+		held, err := turn.OnDuty(ctx, cloud.Table("Sluice"), job, east, time.Now().Add(-turn.DutyLength))
+		require.NoError(t, err)
+		require.True(t, held, job)
+	}
+	require.NoError(t, other.Tick())
+	requireDone(2, purged, true)
+	require.Equal(t, []int{1, 2}, []int{home.QueueAlarms(), other.QueueAlarms()})
+
+	require.NoError(t, home.Tick())
+	requireDone(2, purged, true)
+	require.Equal(t, []int{0, 2}, []int{home.QueueAlarms(), other.QueueAlarms()})
 }
 
 // alternating sends each attempt to the next region, so that a retry crosses over.

@@ -9,17 +9,21 @@ import (
 	"github.com/sluice/sluice/infra/declared"
 )
 
-// setup runs during deployments only, behind two custom resources.
-var setup = function{"setup", 256, 600, []need{readQuota, declareDestinations}}
+// setup runs during deployments only, behind the custom resources.
+var setup = function{"setup", 256, 600, []need{readQuota, checkTable, declareDestinations, deleteQueueAlarms}}
 
 func (s *Sluice) declares() bool { return s.isHome() && len(s.props.Queues)+len(s.props.Topics) > 0 }
-
-func (s *Sluice) needsSetup() bool { return s.props.LongPolls == 0 || s.declares() }
 
 func readQuota(s *Sluice, g grantee) {
 	if s.props.LongPolls == 0 {
 		g.allow("*", "lambda:GetAccountSettings")
 		g.acceptWildcard("\\*", "GetAccountSettings takes no resource.")
+	}
+}
+
+func checkTable(s *Sluice, g grantee) {
+	if s.props.ExistingTable != "" {
+		useTable(s, g, "dynamodb:DescribeTable")
 	}
 }
 
@@ -47,6 +51,24 @@ func (s *Sluice) longPollLimit() *string {
 	return s.addCustomResource("Quota", declared.QuotaResource, map[string]any{"Release": release}).GetAttString(new(declared.LongPollsAttribute))
 }
 
+// addTableCheck keeps every function on its former table, with its former
+// permissions, until the one named has passed.
+func (s *Sluice) addTableCheck() {
+	if s.props.ExistingTable == "" {
+		return
+	}
+	check := s.addCustomResource("TableCheck", declared.TableCheckResource, map[string]any{declared.TableProperty: s.props.ExistingTable})
+	for _, f := range s.wanted() {
+		s.Functions[f.name].Role().Node().AddDependency(check)
+	}
+}
+
+// addAlarmRemoval is deleted after the monitor, which can then make no more alarms.
+func (s *Sluice) addAlarmRemoval() {
+	removal := s.addCustomResource("QueueAlarms", declared.QueueAlarmsResource, map[string]any{declared.DeploymentProperty: s.props.Name})
+	s.Functions["monitor"].Node().AddDependency(removal)
+}
+
 func (s *Sluice) addDeclared(f front) error {
 	if !s.declares() {
 		return nil
@@ -56,8 +78,10 @@ func (s *Sluice) addDeclared(f front) error {
 	if err != nil {
 		return err
 	}
-	resource := s.addCustomResource("Destinations", declared.DestinationsResource,
-		map[string]any{declared.URLProperty: s.URL, declared.DocumentProperty: string(document)})
+	resource := s.addCustomResource("Destinations", declared.DestinationsResource, map[string]any{
+		declared.URLProperty: s.URL, declared.DocumentProperty: string(document),
+		declared.TableProperty: s.Table.TableName(), // so that another table gets them too
+	})
 	resource.Node().AddDependency(f.resources, s.Functions["admin"])
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/infra/declared"
 	"github.com/sluice/sluice/infra/stacktest"
 	"github.com/sluice/sluice/localstack/e2etest"
 	"github.com/sluice/sluice/shared/client"
@@ -86,14 +87,43 @@ func TestEachAlarmBecomesOneAlertExceptTheAlarmFunctionsOwn(t *testing.T) {
 	require.Len(t, cloud.Published(), len(alerts))
 }
 
-func TestTheMonitorFeedsCloudWatch(t *testing.T) {
+func TestTheMonitorFeedsCloudWatchAndItsAlarmsGoWithTheStack(t *testing.T) {
 	t.Parallel()
-	stack := deploy(t, stacktest.NewCloud(t), east, overHTTP(t, "Sluice"))
+	template := overHTTP(t, "Sluice")
+	stack := deploy(t, stacktest.NewCloud(t), east, template)
 	putQueue(t, connect(t, stack), "watched", client.Patch{"monitor": client.Patch{"intervalSeconds": 5, "backlog": client.Patch{"alert": 10}}})
 	require.False(t, stack.HasData("Sluice: monitor silent"))
 	require.NoError(t, stack.Tick())
 	require.True(t, stack.HasData("Sluice: monitor silent"))
+
+	removal := template.IDs(declared.QueueAlarmsResource)[0]
+	stack.Notify(removal, cfn.RequestUpdate)
 	require.Positive(t, stack.QueueAlarms())
+	stack.Notify(removal, cfn.RequestDelete)
+	require.Zero(t, stack.QueueAlarms())
+	monitor, _ := find(t, template, "AWS::Lambda::Function", "Description:Sluice monitor")
+	require.Contains(t, template.Resources[monitor].DependsOn, removal, "the monitor must go first")
+}
+
+// The table was restored under a customer's key, which the new stack is not told of.
+func TestAnExistingTableServesUnlessItsReplicasAreEventual(t *testing.T) {
+	t.Parallel()
+	cloud, template := stacktest.NewCloud(t), restored(t, "Sluice")
+	cloud.AddTable(east, "restored", customerKey)
+	cloud.AddSecret(formerRoot)
+	stack := deploy(t, cloud, east, template)
+	e2etest.Check(t, target(stack), "round trip")
+
+	check := template.IDs(declared.TableCheckResource)[0]
+	cloud.AddEventualReplica("restored", west)
+	answer := stack.Ask(check, cfn.RequestUpdate)
+	require.Equal(t, "FAILED", answer.Status)
+	require.Contains(t, answer.Reason, "two regions can win one lease")
+	for _, id := range template.IDs("AWS::IAM::Policy") {
+		if !strings.Contains(id, "Setup") {
+			require.Contains(t, template.Resources[id].DependsOn, check, "%s must not change before the check has passed", id)
+		}
+	}
 }
 
 func TestLongPollsLeaveHalfOfANewAccountsConcurrency(t *testing.T) {

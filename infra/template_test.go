@@ -62,6 +62,7 @@ func TestOnlyTheFunctionsThatNeedAPowerHaveIt(t *testing.T) {
 		"SluiceAdminKey":   {"Ack", "Admin", "Lease", "Publish", "Purge", "Setup", "Sqs"},
 		"sns:Publish":      {"Alarm", "Monitor"},
 		"cloudwatch:Put":   {"Monitor"},
+		"DeleteAlarms":     {"Monitor", "Setup"},
 	} {
 		var holders []string
 		for _, id := range template.IDs("AWS::IAM::Policy") {
@@ -120,8 +121,7 @@ func TestTheChecksFindOnlyWhatAUserAdded(t *testing.T) {
 	app := newApp(t.TempDir())
 	stack := awscdk.NewStack(app, new("Shop"), nil)
 	queues, err := infra.New(stack, "Queues", infra.Props{Options: infra.Options{
-		Architecture: runtime.GOARCH, ExistingTable: "restored",
-		ExistingRootSecret: "arn:aws:secretsmanager:" + east + ":" + stacktest.Account + ":secret:root-Ab12Cd",
+		Architecture: runtime.GOARCH, ExistingTable: "restored", ExistingRootSecret: formerRoot,
 	}})
 	require.NoError(t, err)
 	queues.Functions["ack"].AddToRolePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{

@@ -9,5 +9,6 @@ import (
 
 func main() {
 	env := app.MustLoad()
-	env.ServeSchedule("monitor", cloud.MonitorFunction(env))
+	run, standBy := cloud.MonitorFunction(env)
+	env.ServeSchedule("monitor", run, standBy)
 }

@@ -11,5 +11,5 @@ import (
 
 func main() {
 	env := app.MustLoad()
-	env.ServeSchedule("retention", func(ctx context.Context) error { return chores.Retention(ctx, env.Services) })
+	env.ServeSchedule("retention", func(ctx context.Context) error { return chores.Retention(ctx, env.Services) }, nil)
 }

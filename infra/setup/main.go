@@ -1,5 +1,6 @@
 // The setup function runs while CloudFormation deploys the stack. It reads the
-// account's Lambda quota, and creates the destinations that the stack declares.
+// account's Lambda quota, checks an existing table, creates the destinations that
+// the stack declares, and deletes the monitor's alarms when the stack goes.
 package main
 
 import (
@@ -16,13 +17,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/sluice/sluice/infra/declared"
 	"github.com/sluice/sluice/shared/app"
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/monitor/cloud"
 	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/table/dynamo"
 )
 
 const (
@@ -47,7 +52,8 @@ func main() {
 }
 
 func handle(ctx context.Context, event cfn.Event) (map[string]any, error) {
-	if event.RequestType == cfn.RequestDelete {
+	// The alarms need work on deletion alone, and the others on anything else.
+	if (event.RequestType == cfn.RequestDelete) != (event.ResourceType == declared.QueueAlarmsResource) {
 		return nil, nil
 	}
 	// The role's policy is seconds old, and may not have reached every service.
@@ -57,11 +63,19 @@ func handle(ctx context.Context, event cfn.Event) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if event.ResourceType == declared.QuotaResource {
+	switch event.ResourceType {
+	case declared.QuotaResource:
 		return readQuota(ctx, sdk)
+	case declared.TableCheckResource:
+		return nil, dynamo.Check(ctx, dynamodb.NewFromConfig(sdk), property(event, declared.TableProperty))
+	case declared.QueueAlarmsResource:
+		return nil, cloud.NewMirror(sdk, clock.System{}, property(event, declared.DeploymentProperty)).RemoveAlarms(ctx)
+	default:
+		return nil, declare(ctx, sdk, event)
 	}
-	return nil, declare(ctx, sdk, event)
 }
+
+func property(event cfn.Event, name string) string { return fmt.Sprint(event.ResourceProperties[name]) }
 
 // readQuota gives long polls half of the concurrency that no function has reserved.
 func readQuota(ctx context.Context, sdk aws.Config) (map[string]any, error) {
@@ -84,7 +98,7 @@ func declare(ctx context.Context, sdk aws.Config, event cfn.Event) error {
 	if err != nil {
 		return fmt.Errorf("read the admin key: %w", err)
 	}
-	c, err := client.New(client.Config{URL: fmt.Sprint(event.ResourceProperties[declared.URLProperty]), Key: aws.ToString(key.SecretString)})
+	c, err := client.New(client.Config{URL: property(event, declared.URLProperty), Key: aws.ToString(key.SecretString)})
 	if err != nil {
 		return err
 	}

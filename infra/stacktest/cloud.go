@@ -5,6 +5,7 @@ package stacktest
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/shared/crypt/kmstest"
+	"github.com/sluice/sluice/shared/table/dynamo"
+	"github.com/sluice/sluice/shared/table/tabletest"
 	"github.com/sluice/sluice/shared/table/tabletest/dynalite"
 )
 
@@ -41,6 +44,7 @@ type Cloud struct {
 	mu        sync.Mutex
 	callers   map[string]*Function // by access key
 	tables    map[string]string    // from each replica's ARN to its KMS key, if any
+	eventual  map[string]string    // from a table's name to the region of such a replica
 	keys      map[string]bool      // by ARN
 	secrets   map[string]string    // by ARN
 	alarms    map[string]cbor.Map  // by ARN
@@ -57,7 +61,7 @@ func NewCloud(t testing.TB) *Cloud {
 	t.Cleanup(func() { require.NoError(t, emulator.Stop()) })
 	c := &Cloud{
 		Quota: 1000, t: t, dynamoDB: emulator.URL,
-		callers: map[string]*Function{}, tables: map[string]string{}, keys: map[string]bool{},
+		callers: map[string]*Function{}, tables: map[string]string{}, eventual: map[string]string{}, keys: map[string]bool{},
 		secrets: map[string]string{}, alarms: map[string]cbor.Map{}, metrics: map[string]bool{},
 	}
 	server := httptest.NewServer(http.HandlerFunc(c.serve))
@@ -90,6 +94,25 @@ func (c *Cloud) Published() (topics []string) {
 
 // AddKey makes a KMS key that no stack owns.
 func (c *Cloud) AddKey(arn string) { c.locked(func() { c.keys[arn] = true }) }
+
+// AddTable makes a table that no stack owns, encrypted with a key of the account.
+func (c *Cloud) AddTable(region, name, keyARN string) {
+	require.NoError(c.t, dynamo.Create(c.t.Context(), tabletest.DynamoClient(c.dynamoDB), name))
+	c.locked(func() { c.tables[arn("dynamodb", region, "table/"+name)] = keyARN })
+}
+
+// AddSecret makes a secret that no stack owns.
+func (c *Cloud) AddSecret(arn string) { c.locked(func() { c.secrets[arn] = rand.Text() }) }
+
+// AddEventualReplica makes a table's description show an eventually consistent replica.
+func (c *Cloud) AddEventualReplica(name, region string) {
+	c.locked(func() { c.eventual[name] = region })
+}
+
+// Table opens a table directly, past IAM.
+func (c *Cloud) Table(name string) *dynamo.Table {
+	return dynamo.New(tabletest.DynamoClient(c.dynamoDB), name)
+}
 
 // request is one call to AWS from a function.
 type request struct {

@@ -47,6 +47,7 @@ type Function struct {
 // instance is one process, which serves one invocation at a time.
 type instance interface {
 	invoke(ctx context.Context, payload []byte) ([]byte, error)
+	peakKiB() (int, error)
 	kill()
 }
 
@@ -147,6 +148,19 @@ func (f *Function) take() (worker instance, err error) {
 		f.all = append(f.all, worker)
 	}
 	return worker, err
+}
+
+// Recycle ends the function's instances, and returns the most memory that any had resident, in MiB.
+func (f *Function) Recycle() (peak float64) {
+	defer f.kill()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, worker := range f.all {
+		kib, err := worker.peakKiB()
+		require.NoError(f.stack.t, err, f.Name)
+		peak = max(peak, float64(kib)/1024)
+	}
+	return peak
 }
 
 func (f *Function) kill() {

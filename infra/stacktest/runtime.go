@@ -10,7 +10,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"syscall"
@@ -42,6 +44,18 @@ func (f *Function) spawn(variable, program string, args ...string) (process, err
 
 // signal ignores the one possible error, that the process has gone.
 func (p process) signal(signal syscall.Signal) { _ = p.Process.Signal(signal) }
+
+var residentPeak = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakKiB does not use getrusage, in which a child starts at its parent's peak.
+func (p process) peakKiB() (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+	found := residentPeak.FindSubmatch(status)
+	if found == nil {
+		return 0, errors.Join(errExited, err)
+	}
+	return strconv.Atoi(string(found[1]))
+}
 
 // runtime is a bootstrap and the runtime API that it polls. Between
 // invocations the process is frozen, as on Lambda.

@@ -41,6 +41,9 @@ func (c *Cloud) tableOperation(r request) (operation, error) {
 	if key != "" {
 		op.calls = append(op.calls, call{"kms:Decrypt", key, map[string]string{"kms:ViaService": "dynamodb." + r.region + ".amazonaws.com"}})
 	}
+	if region := c.eventual[input.TableName]; region != "" && r.target() == "DescribeTable" {
+		op.serve = answer(object{"Table": object{"Replicas": []object{{"RegionName": region}}}})
+	}
 	isWrite := r.target() == "PutItem" || r.target() == "UpdateItem" || r.target() == "DeleteItem"
 	if isWrite && c.ConflictEvery > 0 && c.writes.Add(1)%c.ConflictEvery == 0 {
 		op.serve = func(w http.ResponseWriter, _ *http.Request) { fail(w, "ReplicatedWriteConflictException") }

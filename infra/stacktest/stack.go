@@ -136,13 +136,22 @@ func (s *Stack) customResource(id string) map[string]string {
 
 // Notify calls a custom resource's function as CloudFormation does, and requires its success.
 func (s *Stack) Notify(id string, kind cfn.RequestType) map[string]string {
-	type response struct {
-		Status, Reason string
-		Data           map[string]string
-	}
-	responses := make(chan response, 1)
+	sent := s.Ask(id, kind)
+	require.Equal(s.t, "SUCCESS", sent.Status, "%s %v", sent.Reason, s.cloud.Refusals())
+	return sent.Data
+}
+
+// Response is a custom resource's answer to CloudFormation.
+type Response struct {
+	Status, Reason string
+	Data           map[string]string
+}
+
+// Ask is Notify where failure is an answer too.
+func (s *Stack) Ask(id string, kind cfn.RequestType) Response {
+	responses := make(chan Response, 1)
 	bucket := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var sent response
+		var sent Response
 		_ = json.NewDecoder(r.Body).Decode(&sent)
 		responses <- sent
 	}))
@@ -153,7 +162,5 @@ func (s *Stack) Notify(id string, kind cfn.RequestType) map[string]string {
 	})
 	require.NoError(s.t, err)
 	require.Len(s.t, responses, 1, "%s did not answer CloudFormation", id)
-	sent := <-responses
-	require.Equal(s.t, "SUCCESS", sent.Status, "%s %v", sent.Reason, s.cloud.Refusals())
-	return sent.Data
+	return <-responses
 }

@@ -33,6 +33,7 @@ type Template struct {
 type Resource struct {
 	Type           string
 	DeletionPolicy string
+	DependsOn      []string
 	Properties     map[string]any
 }
 

@@ -33,13 +33,19 @@ func (e *Env) limitLongPolls() error {
 }
 
 // ServeSchedule runs a job as the function, in one region at a time, and never returns.
-func (e Env) ServeSchedule(name string, job func(context.Context) error) {
+// The other regions run standBy instead, unless it is nil.
+func (e Env) ServeSchedule(name string, job, standBy func(context.Context) error) {
 	lambda.Start(func(ctx context.Context) error {
-		if os.Getenv(EnvReplicated) != "" {
-			if onDuty, err := turn.OnDuty(ctx, e.Table, name, e.AWS.Region, e.Clock.Now()); !onDuty {
-				return err
-			}
+		if os.Getenv(EnvReplicated) == "" {
+			return job(Identified(ctx))
 		}
-		return job(Identified(ctx))
+		switch onDuty, err := turn.OnDuty(ctx, e.Table, name, e.AWS.Region, e.Clock.Now()); {
+		case onDuty:
+			return job(Identified(ctx))
+		case err != nil || standBy == nil:
+			return err
+		default:
+			return standBy(Identified(ctx))
+		}
 	})
 }

@@ -63,6 +63,19 @@ func (c *Mirror) Follow(ctx context.Context, monitored []wire.Destination) error
 	return nil
 }
 
+// RemoveAlarms deletes all of the deployment's alarms, or fails.
+func (c *Mirror) RemoveAlarms(ctx context.Context) error {
+	for c.alarms = (alarmList{}); c.alarms.listedAt.IsZero(); {
+		if err := c.listAlarms(ctx); err != nil {
+			return fmt.Errorf("list the alarms under %s: %w", c.ownPrefix(), err)
+		}
+		if err := c.deleteOthers(ctx, nil); err != nil {
+			return fmt.Errorf("delete the alarms under %s: %w", c.ownPrefix(), err)
+		}
+	}
+	return nil
+}
+
 // passing is true of running out of time or quota.
 func passing(ctx context.Context, err error) bool {
 	return ctx.Err() != nil || retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()

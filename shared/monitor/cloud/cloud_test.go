@@ -42,6 +42,11 @@ func deploy(t *testing.T) deployment {
 	return d
 }
 
+func (d deployment) monitorFunction() lambda.Handler {
+	run, _ := cloud.MonitorFunction(d.env)
+	return lambda.NewHandler(run)
+}
+
 func sample(t *testing.T, name string) string {
 	event, err := os.ReadFile("../../../events/" + name + ".json")
 	require.NoError(t, err)
@@ -56,7 +61,7 @@ func invoke(t *testing.T, function lambda.Handler, event string) {
 
 func TestTheMonitorFunctionSendsMetricsAndKeepsAlarmsInStep(t *testing.T) {
 	d := deploy(t)
-	function := lambda.NewHandler(cloud.MonitorFunction(d.env))
+	function := d.monitorFunction()
 	run := func() []string {
 		d.now.Advance(time.Minute)
 		invoke(t, function, sample(t, "monitor"))
@@ -91,7 +96,7 @@ func TestTheMonitorFunctionSendsMetricsAndKeepsAlarmsInStep(t *testing.T) {
 	require.Len(t, run(), 1)
 
 	d.Admin(t, "DELETE queues/q?force=true", "")
-	function = lambda.NewHandler(cloud.MonitorFunction(d.env))
+	function = d.monitorFunction()
 	require.Empty(t, run())
 }
 
@@ -118,7 +123,7 @@ func TestManyLongNamesStayWithinTheLimits(t *testing.T) {
 
 	require.NoError(t, cloud.NewMirror(fake.config, now, name).Follow(t.Context(), nil))
 	require.Len(t, fake.alarms, 250, "another deployment's alarms were deleted")
-	require.NoError(t, cloud.NewMirror(fake.config, now, name+"d").Follow(t.Context(), nil))
+	require.NoError(t, cloud.NewMirror(fake.config, now, name+"d").RemoveAlarms(t.Context()))
 	require.Empty(t, fake.alarms)
 }
 

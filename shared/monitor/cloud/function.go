@@ -29,12 +29,13 @@ func sender(env app.Env) *notify.Sender {
 	})
 }
 
-// MonitorFunction handles any scheduled event with one run of the monitor.
-func MonitorFunction(env app.Env) func(context.Context) error {
+// MonitorFunction handles any scheduled event with one run of the monitor. While
+// another region is on duty, standBy removes the alarms here, which get no more data.
+func MonitorFunction(env app.Env) (run, standBy func(context.Context) error) {
 	deployment := os.Getenv(EnvDeployment)
-	monitors := monitor.New(monitor.Options{
-		Engine: env.Engine, Alerts: env.Alerts, Sender: sender(env), Mirror: NewMirror(env.AWS, env.Clock, deployment),
-	})
+	mirror := NewMirror(env.AWS, env.Clock, deployment)
+	monitors := monitor.New(monitor.Options{Engine: env.Engine, Alerts: env.Alerts, Sender: sender(env), Mirror: mirror})
+	standBy = func(ctx context.Context) error { return mirror.Follow(ctx, nil) }
 	return func(ctx context.Context) error {
 		if !deploymentName.MatchString(deployment) {
 			return errors.New(EnvDeployment + " must be 1 to 128 of A-Z a-z 0-9 . _ -")
@@ -46,7 +47,7 @@ func MonitorFunction(env app.Env) func(context.Context) error {
 		}
 		env.Logger.Log(ctx, level, "monitored", "polled", report.Polled, "failed", report.Failed, "alerts", report.Alerts, "complete", report.Complete)
 		return err
-	}
+	}, standBy
 }
 
 // AlarmFunction records an alarm's change of state. It notifies at once, since

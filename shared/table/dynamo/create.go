@@ -46,7 +46,7 @@ func Create(ctx context.Context, client *dynamodb.Client, name string) error {
 	return nil
 }
 
-// Check refuses a table that is missing, or that is replicated in a way that breaks conditional writes.
+// Check refuses a table that is missing or lacks the index, as a restore may, or that is replicated in a way that breaks conditional writes.
 func Check(ctx context.Context, client *dynamodb.Client, name string) error {
 	reply, err := client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &name})
 	if err != nil {
@@ -57,6 +57,11 @@ func Check(ctx context.Context, client *dynamodb.Client, name string) error {
 	}
 	if slices.ContainsFunc(reply.Table.Replicas, elsewhere) && reply.Table.MultiRegionConsistency != types.MultiRegionConsistencyStrong {
 		return fmt.Errorf("table %s has eventually consistent replicas, on which two regions can win one lease; use multi-region strong consistency", name)
+	}
+	if !slices.ContainsFunc(reply.Table.GlobalSecondaryIndexes, func(index types.GlobalSecondaryIndexDescription) bool {
+		return aws.ToString(index.IndexName) == table.IndexName
+	}) {
+		return fmt.Errorf("table %s has no index %s: it is not Sluice's, or was restored without its indexes", name, table.IndexName)
 	}
 	return nil
 }

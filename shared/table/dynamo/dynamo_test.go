@@ -120,12 +120,14 @@ func TestCreateLeavesAnExistingTableAlone(t *testing.T) {
 	require.NoError(t, tbl.Delete(t.Context(), key, table.Exists(table.AttrFormat)))
 }
 
-func TestEventuallyConsistentReplicasAreRefused(t *testing.T) {
+func TestEventuallyConsistentReplicasAndAMissingIndexAreRefused(t *testing.T) {
 	check := func(description string) error {
 		return dynamo.Check(t.Context(), (&script{replies: []string{`{"Table":{` + description + `}}`}}).client(), "queues")
 	}
-	const replicas = `"Replicas":[{"RegionName":"us-west-2"}]`
-	require.NoError(t, check(``))
+	const index = `"GlobalSecondaryIndexes":[{"IndexName":"` + table.IndexName + `"}]`
+	const replicas = index + `,"Replicas":[{"RegionName":"us-west-2"}]`
+	require.NoError(t, check(index))
+	require.ErrorContains(t, check(``), "has no index")
 	require.NoError(t, check(replicas+`,"MultiRegionConsistency":"STRONG"`))
 	require.ErrorContains(t, check(replicas), "two regions can win one lease")
 }
