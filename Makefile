@@ -1,6 +1,7 @@
 # Concurrent packages, which are tested under the race detector.
 RACED := /shared/(table|page|segment|queue|catalog|crypt|client)(/|$$)
-GO_TEST := go run ./shared/table/tabletest/withdynalite go test -shuffle=on -timeout=20m
+WITH_DYNALITE := go run ./shared/table/tabletest/withdynalite
+GO_TEST := $(WITH_DYNALITE) go test -shuffle=on -timeout=20m
 GOLANGCI_LINT := .cache/golangci-lint-v2.15.0/golangci-lint
 
 CDK := .cache/cdk/node_modules/.bin/cdk
@@ -40,8 +41,9 @@ mutants:
 	go test -count=1 -timeout=0 -v ./shared/simulation/mutants -seeds=3000
 
 bench: build
-	env -u SLUICE_URL bin/sluice bench
-	go test -run='^$$' -bench=. ./shared/...
+	$(WITH_DYNALITE) cmd/sluice/internal/figures/cycles
+	go test -count=1 -timeout=0 -v ./cmd/sluice/internal/figures -full -bench=. -benchtime=1x
+	$(WITH_DYNALITE) go test -p=1 -timeout=0 -run='^$$' -bench=. $$(go list ./... | grep -v /figures)
 
 synth:
 	rm -rf cdk.out
