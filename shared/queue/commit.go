@@ -53,10 +53,13 @@ func (s *stored) isNote() bool { return s.Kind == segment.NoBodies && s.Count ==
 
 func (s *stored) private() bool { return s.created && !s.shared }
 
-func (s *stored) report(result *wire.PublishResult, members []int) {
+func (p *publication) report(result *wire.PublishResult, s *stored, members []int) {
 	pageName := s.landing.Position.Page.String()
 	for i, member := range members {
 		result.IDs[member] = page.MessageID(pageName, s.landing.Offset+i)
+		if p.heard != nil {
+			p.heard[member] = slices.ContainsFunc(s.plan.Forwards, func(f forward) bool { return f.picks(i) })
+		}
 	}
 	if s.duplicate {
 		result.Duplicates += len(members)
@@ -162,7 +165,7 @@ func (p *publication) commitRuns(ctx context.Context, root string, lanes [][]*ru
 	}
 	result, segments := p.newResult(len(p.messages)), slices.Concat(done...)
 	for i, r := range slices.Concat(lanes...) {
-		segments[i].report(&result, r.members)
+		p.report(&result, segments[i], r.members)
 	}
 	for repeat, first := range repeats {
 		result.IDs[repeat] = result.IDs[first]

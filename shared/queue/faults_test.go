@@ -107,3 +107,25 @@ func TestAMessageThatArrivesDuringALeaseIsNeitherDamagedNorExpired(t *testing.T)
 		})
 	}
 }
+
+func TestADeadLetterIsKeptWhenItsTopicGetsASubscriberDuringTheMove(t *testing.T) {
+	q := inMemory(t, `{}`)
+	q.topic("t", `{}`)
+	q.put(`{"onExpire": {"forced_expire": {"topic": "t"}}}`).publish(text("a"))
+	leased := q.lease(1)
+	q.once("update", "q:default/topic/t", func(write) error { return errCrash }).settle(wire.OutcomeExpire, nil, leased...)
+	late := q.queue("late", `{}`).subscribe("t", `{}`)
+	q.wait(60)
+	q.maintain()
+	require.Equal(t, []string{"a"}, append(q.dead().drain(), late.drain()...))
+}
+
+func TestAMoveThatIsFinishedADayLateKeepsItsBodyFromTheCollector(t *testing.T) {
+	q := inMemory(t, `{}`)
+	q.publish(text("a"))
+	// The copy is stored, and the dead-letter queue gets no page that the collector could seal.
+	q.once("put", "p:", func(write) error { return errCrash }).settle(wire.OutcomeExpire, nil, q.lease(1)...)
+	q.wait(25 * 3600)
+	q.frozenBefore("put", "p:", q.maintain).lease(1)
+	require.Equal(t, []string{"a"}, q.dead().drain())
+}

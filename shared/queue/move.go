@@ -180,17 +180,14 @@ func (e *Engine) copyMoving(ctx context.Context, p publication, root *page.Page,
 
 // copyToTopicOrKeep publishes dead letters to a topic. Those that reach no
 // subscriber would be lost there, so they go to the dead-letter queue.
-func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *catalog.Record) error {
-	forwards, err := p.forwards(ctx, p.messages)
-	if err != nil {
-		return err
-	}
+func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *catalog.Record) (err error) {
+	p.heard = make([]bool, len(p.messages))
 	if err := e.copyTo(ctx, p); err != nil {
 		return err
 	}
 	var unheard []segment.Message
 	for i := range p.messages {
-		if !slices.ContainsFunc(forwards, func(f forward) bool { return f.picks(i) }) {
+		if !p.heard[i] {
 			unheard = append(unheard, p.messages[i])
 		}
 	}

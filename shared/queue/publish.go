@@ -32,6 +32,8 @@ type publication struct {
 	copied bool
 	// owed copies are taken even by a full queue.
 	owed bool
+	// heard, if set, learns which messages reached a subscriber. That was fixed by the first attempt.
+	heard []bool
 
 	dest        *catalog.Record
 	children    []*catalog.Record
@@ -266,7 +268,7 @@ func (p *publication) resume(ctx context.Context, root *stored) (wire.PublishRes
 		return wire.PublishResult{}, err
 	}
 	result := p.newResult(root.Count)
-	root.report(&result, page.Span(0, root.Count))
+	p.report(&result, root, page.Span(0, root.Count))
 	return p.finish(result, []*stored{root}), p.tallyKeyed(ctx, []*stored{root})
 }
 

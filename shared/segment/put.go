@@ -58,7 +58,10 @@ func (s *Store) Put(ctx context.Context, draft Draft) (Record, bool, error) {
 			return draft.Record, true, err
 		}
 		if !draft.Reusable {
-			return decodeRecord(draft.ID, occupant), false, nil
+			if record, kept, err := s.keep(ctx, decodeRecord(draft.ID, occupant), draft); err != nil || kept {
+				return record, false, err
+			}
+			continue
 		}
 		record, live, err := s.standing(ctx, draft.ID, occupant, draft.At)
 		if err != nil || live {
@@ -69,6 +72,19 @@ func (s *Store) Put(ctx context.Context, draft Draft) (Record, bool, error) {
 		}
 	}
 	return Record{}, false, errors.New("segment id is contended")
+}
+
+// keep renews a record that is taken up after its time, as by a move that was long
+// unfinished. Otherwise Collect could erase it just before its reference lands.
+func (s *Store) keep(ctx context.Context, record Record, draft Draft) (Record, bool, error) {
+	if record.Window == "" || draft.At.Before(record.Until) {
+		return record, true, nil
+	}
+	_, err := s.table.Update(table.Staged(ctx), record.ID.key(), table.Update{
+		Actions: []table.Action{table.Set(attrUntil, table.Int(compact.Millis(draft.Until)))}, Conditions: record.unchanged(),
+	})
+	record.Until = draft.Until
+	return record, err == nil, table.IgnoreRefusal(err)
 }
 
 // write returns the item that is in the way, if one is. The record goes last,

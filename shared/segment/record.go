@@ -117,11 +117,12 @@ func sameRecord(ref Ref, item table.Item) (Record, error) {
 	return record, nil
 }
 
-// unchanged guards against another attempt moving the window, and against erasing.
+// unchanged guards against another attempt moving the window or renewing the record, and against erasing.
 func (r Record) unchanged() []table.Condition {
 	return []table.Condition{
 		table.Equal(attrNonce, table.String(r.Nonce)),
 		table.Equal(attrWindow, table.String(r.Window)),
+		table.Equal(attrUntil, table.Int(compact.Millis(r.Until))),
 	}
 }
 
