@@ -43,14 +43,16 @@ func (w *world) storm() {
 func (w *world) stir() {
 	w.mix = mix{publish: oneOf(w, 10, 30, 90), lease: oneOf(w, 5, 30, 60), settle: oneOf(w, 2, 30, 60), chore: 2}
 	if w.hoarding {
-		w.mix = mix{publish: 2, lease: 80, settle: oneOf(w, 5, 30), chore: 1}
+		w.mix = mix{publish: 5, lease: 80, settle: oneOf(w, 5, 30), chore: 1}
 	}
 	w.weather.faultRate = oneOf(w, w.usualFaultRate, w.usualFaultRate, w.usualFaultRate, w.usualFaultRate, 0.15)
 }
 
 func (w *world) planQuiet() {
 	begin := max(w.now, w.nextQuiet.end) + (w.pace+10*w.weather.latency)/time.Duration(w.workers)*time.Duration(100+w.random.IntN(300))
-	w.nextQuiet = span{begin, begin + oneOf(w, 45*time.Second, 9*time.Minute, 20*time.Minute, 26*time.Hour)}
+	w.nextQuiet = span{begin, begin + oneOf(w, 45*time.Second, 9*time.Minute, 20*time.Minute, 2*time.Hour, 26*time.Hour)}
+	// The daily scan may fall due in any quiet spell.
+	w.after((w.nextQuiet.begin+3*w.nextQuiet.end)/4-w.now, func() { _ = w.table.Delete(w.ctx, table.Key{PK: "retention", SK: "scan"}) })
 	if w.chance(0.6) {
 		// Consumers catch up, so that retention has pages to erase under the frozen.
 		w.spawn(func() {

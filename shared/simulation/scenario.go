@@ -89,7 +89,7 @@ func (w *world) plan() {
 	w.batches = oneOf(w, []int{1}, []int{1}, []int{1, 1, 2, 5}, []int{1, 1, 1, 1, 1, 1, 3, 14}, []int{1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 60})
 	w.leaseSizes = oneOf(w, []int{1}, []int{1, 1, 2, 5}, []int{1, 3, 30})
 	if w.hoarding = w.chance(0.08); w.hoarding {
-		w.batches, w.leaseSizes = []int{1, 1, 120}, []int{1, 1, 1, 1, 1, 1, 1, 1, 2, 40}
+		w.batches, w.leaseSizes = []int{1, 1, 120}, append(slices.Repeat([]int{1}, 30), 40)
 	}
 	if w.keys = oneOf(w, 1, 2, 6); w.chance(0.01) {
 		w.heavyBodies = 2
@@ -120,6 +120,9 @@ func (w *world) planFamily(name string) *family {
 		BackoffSeconds: wire.Backoff{Min: 1, Max: 8}, DedupSeconds: int(dedupWindow.Seconds()), Children: 1, Active: true,
 		Encrypted: w.chance(0.2), ReplaySeconds: oneOf(w, 0, 0, 0, 900), ExpireSeconds: oneOf(w, 0, 0, 0, 0, 30),
 		Capacity: oneOf[int64](w, 0, 0, 0, 0, 40), MaxBacklog: oneOf(w, 0, 0, 0, 0, 0, 8),
+	}
+	if w.hoarding {
+		f.settings.LeaseSeconds, f.settings.Capacity, f.settings.MaxBacklog = 40, 0, 0
 	}
 	switch w.random.IntN(10) {
 	case 0, 1, 2:
