@@ -92,7 +92,7 @@ func (o *publishOptions) addFileFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.reading.Envelope, "envelope", false, `each record is a whole message, as {"body": ..., "priority": ...}`)
 	flags.StringVar(&o.delimiter, "delimiter", "", "CSV: the `character` between columns, or tab (default: by the file)")
 	flags.IntVar(&o.reading.HeaderLine, "header-line", 0, "CSV: the `line` that has the column names (default: by the file)")
-	flags.BoolVar(&o.reading.AllRows, "all-rows", false, "CSV: publish even rows that look like units or totals")
+	flags.BoolVar(&o.reading.AllRows, "all-rows", false, "CSV: publish even rows that look like units, totals or a repeated header")
 	flags.StringVar(&o.reading.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default UTF-8)")
 	flags.IntVar(&o.job.Batch, "batch", wire.MaxBatch, "the most messages in a request")
 	flags.IntVar(&o.job.Parallel, "parallel", 0, "requests at once; 1 keeps the file's order (default 4, or 1 for an ordered queue)")

@@ -140,6 +140,9 @@ func (h header) readRows(reader *csvReader, allRows bool, emit emitFunc) error {
 	for count := 0; err == nil; count++ {
 		var following row
 		following, err = reader.next()
+		for err == nil && !allRows && h.repeatedBy(following) {
+			following, err = reader.next()
+		}
 		if count > 0 && errors.Is(err, io.EOF) && !allRows && totalsLabel.MatchString(current.cells[0]) {
 			return badLine(current.line, "the last row looks like totals, not a record; delete it, or pass --all-rows")
 		}
@@ -156,6 +159,13 @@ func (h header) readRows(reader *csvReader, allRows bool, emit emitFunc) error {
 		return nil
 	}
 	return err
+}
+
+// repeatedBy spots the header of the next of several files that were joined.
+func (h header) repeatedBy(r row) bool {
+	return len(h.cells) > 1 && slices.EqualFunc(h.cells, r.cells[:r.used()], func(name, cell string) bool {
+		return name == strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff"))
+	})
 }
 
 func (h header) object(r row) (object []byte, err error) {

@@ -124,7 +124,7 @@ func (t reading) findHeader() (int, error) {
 		return 0, badLine(names.line, "this should be the header, but it has numbers; add a header, or give its line with --header-line")
 	}
 	for i := at + 1; i < min(maxTitleRows, len(t.rows)-1); i++ {
-		if t.gapAfter(i-1) && t.labelsNumbers(i) {
+		if t.gapAfter(i-1) && t.labelsNumbers(i) || i == 1 && t.mayHeadOneColumn(i) {
 			return 0, badLine(t.rows[i].line, "this or line %d could be the header; say which with --header-line", names.line)
 		}
 	}
@@ -147,6 +147,15 @@ func (t reading) isTitle(i, fullest int) bool {
 		}
 	}
 	return false
+}
+
+// mayHeadOneColumn is for a file whose title is as wide as its table. A name
+// stands above numbers, or has an empty row above it and none below.
+func (t reading) mayHeadOneColumn(i int) bool {
+	if t.width > 1 || numeric.MatchString(t.rows[i].cells[0]) {
+		return false
+	}
+	return t.labelsNumbers(i) || t.gapAfter(i-1) && !t.gapAfter(i)
 }
 
 func (t reading) gapAfter(i int) bool {

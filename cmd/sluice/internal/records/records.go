@@ -43,7 +43,7 @@ type Options struct {
 	// Delimiter and HeaderLine settle a CSV file that is ambiguous.
 	Delimiter  rune
 	HeaderLine int
-	// AllRows publishes even a first row that looks like units, and a last that looks like totals.
+	// AllRows publishes even a first row that looks like units, a repeat of the header, and a last row that looks like totals.
 	AllRows bool
 	// Envelope says that each record is a whole message, {"body": ..., "key": ...}, and not just a body.
 	Envelope bool
@@ -136,7 +136,13 @@ func chooseFormat(text *bufio.Reader, options *Options) (format Format, named bo
 	switch strings.ToLower(filepath.Ext(options.Name)) {
 	case ".csv", ".tsv":
 		return CSV, true
-	case ".json", ".jsonl", ".ndjson":
+	case ".jsonl", ".ndjson":
+		// A whole line is a record, even if it is the only one and an array.
+		if line, _ := firstLine(text); wire.JSON(line).IsValid(wire.Lenient) {
+			return JSONLines, true
+		}
+		return JSON, true
+	case ".json":
 		return JSON, true
 	}
 	line, _ := firstLine(text)

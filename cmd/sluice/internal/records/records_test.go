@@ -46,6 +46,7 @@ func TestCSVAsPeopleSaveItGivesTheSameMessages(t *testing.T) {
 		"title with a comma": "Orders, January\n\n" + clean,
 		"export details":     "Exported:,2030-01-31\nBy:,Bob\n" + clean,
 		"trailing separator": strings.ReplaceAll(clean, "\n", ",\n"),
+		"two files joined":   strings.Replace(clean, "8,Bob", "\ufeffid,name,amount\n8,Bob", 1),
 		"spaces":             "id , name , amount\n007, \"Zoë, \"\"Z\"\"\", 1.50\n8, Bob, 3\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,6 +70,9 @@ func TestEachFormatIsReadWithoutBeingNamed(t *testing.T) {
 		"an array on one line":          {text: "[1, [2]]\n\n", want: []string{"1", "[2]"}},
 		"lines that are arrays":         {text: "[1,2]\n[3]\n", want: []string{"[1,2]", "[3]"}},
 		"one line that is an array":     {"[1,2]\n", records.Options{Format: records.JSONLines}, []string{"[1,2]"}},
+		"an array in a .jsonl file":     {"[1,2]\n", records.Options{Name: "a.jsonl"}, []string{"[1,2]"}},
+		"an export named .jsonl":        {"[\n1,\n2\n]\n", records.Options{Name: "a.jsonl"}, []string{"1", "2"}},
+		"one column, double spaced":     {"note\n\nx\n\ny\n", records.Options{Name: "a.csv"}, []string{`{"note":"x"}`, `{"note":"y"}`}},
 		"indented values":               {text: "{\n \"a\": 1\n}\n{\"a\":2}{\"a\":3}", want: []string{`{"a":1}`, `{"a":2}`, `{"a":3}`}},
 		"nothing":                       {text: " \n", want: []string{}},
 		"text":                          {"a, b\r\n\n\"c\"\n", records.Options{Format: records.Lines}, []string{`"a, b"`, `"\"c\""`}},
@@ -121,6 +125,8 @@ func TestABadRecordIsNamedByLineAfterTheGoodOnes(t *testing.T) {
 		"a repeated name":        {text: "a,a\nx,y\n", want: `line 1: the header has two columns named "a"`},
 		"no header":              {text: "1,2\n3,4\n", want: "line 1: this should be the header"},
 		"two possible headers":   {text: "By,Bob\n\nid,n\nx,1\ny,2\n", want: "line 3: this or line 1 could be the header"},
+		"a title and one column": {"List\n\nemail\na@x\nb@x\n", records.Options{Name: "a.csv"}, 0, "line 3: this or line 1 could be the header"},
+		"a title and numbers":    {"List\nid\n1\n2\n", records.Options{Name: "a.csv"}, 0, "line 2: this or line 1 could be the header"},
 		"two delimiters":         {text: "a;b,c\nx;y,z\n", want: "say which with --delimiter"},
 		"totals":                 {text: "a,b\nx,1\nTotal,1\n", good: 1, want: "line 3: the last row looks like totals"},
 		"units":                  {text: "a,b\n,kg\nx,1\ny,2\n", want: "line 2: the row under the header looks like units"},
