@@ -26,6 +26,7 @@ func browseCommand() *cobra.Command {
 		Example: "  sluice browse orders --filter 'body.total > 100' --select id,total\n  sluice browse orders.dead > failed.json",
 		Args:    takes(1, 1), ValidArgsFunction: firstArgumentName(),
 		RunE: run(func(ctx context.Context, c call) error {
+			noteChildrenOf(ctx, c, c.args[0], "browse each by its own name")
 			limit = messageLimit(c, limit)
 			if browse.Limit = wire.MaxListLimit; limit > 0 {
 				browse.Limit = int(min(limit, wire.MaxListLimit))

@@ -26,6 +26,7 @@ type shell struct {
 	variables map[string]string
 	folder    string
 	stdin     string
+	stdout    *os.File
 }
 
 func newShell(t *testing.T) shell {
@@ -40,13 +41,20 @@ func (s shell) piping(text string) shell {
 	return s
 }
 
+func (s shell) writingTo(stdout *os.File) shell {
+	s.stdout = stdout
+	return s
+}
+
 // run splits line at spaces, and adds the other arguments whole.
 func (s shell) run(line string, whole ...string) (stdout, stderr string, status int) {
 	var out, errs bytes.Buffer
 	root := command.Root()
 	root.SetArgs(append(strings.Fields(line), whole...))
 	root.SetIn(strings.NewReader(s.stdin))
-	root.SetOut(&out)
+	if root.SetOut(&out); s.stdout != nil {
+		root.SetOut(s.stdout)
+	}
 	root.SetErr(&errs)
 	status = command.Execute(session.With(s.Context(), session.Environment{
 		Getenv:      func(name string) string { return s.variables[name] },

@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -113,6 +114,39 @@ func TestWorkSettlesByExitStatus(t *testing.T) {
 		"1": "max_deliveries: exit status 1: oops 1", "65": "forced_expire: exit status 65: oops 65", "2": "max_deliveries: timed out after 1s",
 	}, reasons)
 	require.EqualValues(t, 1, s.status("jobs").Consumed)
+}
+
+func TestWorkStopsWhenNoMessageCouldSucceed(t *testing.T) {
+	s := newShell(t)
+	s.ok("queue create jobs --max-deliveries 1")
+	s.piping("1\n2\n3\n").ok("publish jobs")
+	script := s.file("no-interpreter", "cat\n")
+	require.NoError(t, os.Chmod(script, 0o700))
+	s.fails("the command did not start", "work jobs --limit 3 --", script)
+
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	s.writingTo(writer).fails("standard output was closed", "work jobs --limit 3 -- cat")
+
+	status := s.status("jobs")
+	require.Equal(t, []int64{3, 0}, []int64{status.Waiting, status.Dead})
+}
+
+func TestABaseSaysThatItsChildrenAreLeftOut(t *testing.T) {
+	s := newShell(t)
+	s.ok("queue create jobs --children 2")
+	s.ok("publish jobs 1")
+	s.ok("publish jobs 1")
+	for line, noted := range map[string]bool{
+		"status jobs": true, "browse jobs": true, "purge jobs --dry-run": true, "work jobs --limit 1 -- true": true,
+		"status jobs --children": false, "status jobs01": false, "status jobs --json": false,
+	} {
+		_, stderr, status := s.run(line)
+		require.Zero(t, status, line)
+		require.Equal(t, noted, strings.Contains(stderr, "leaves out the 2 children of jobs"), line)
+	}
 }
 
 func TestRedriveAndReplay(t *testing.T) {

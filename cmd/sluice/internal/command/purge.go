@@ -30,6 +30,9 @@ func purgeCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if !children {
+					noteChildrenOf(ctx, c, name, childrenFlagHint)
+				}
 				counts[i] = output.Count(status.Pending, "message") + " from " + name
 			}
 			return c.guard(ctx, "remove "+strings.Join(counts, " and "), func() error { return purgeAll(ctx, c, children) })

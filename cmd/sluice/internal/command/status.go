@@ -59,6 +59,9 @@ func statusCommand() *cobra.Command {
 		RunE: run(func(ctx context.Context, c call) error {
 			kind := kindOf(c.cmd)
 			if len(c.args) == 1 {
+				if kind == wire.Queue && !children {
+					noteChildrenOf(ctx, c, c.args[0], childrenFlagHint)
+				}
 				return c.show(statusOf(ctx, c.api, kind, c.args[0], children))
 			}
 			all, err := client.Collect(c.api.Destinations(ctx, kind, wire.ListRequest{Status: true}))
@@ -119,7 +122,7 @@ func watch(ctx context.Context, c call, query wire.OverviewQuery, interval time.
 	const otherLines = 4
 	_, _ = io.WriteString(c.Out.Stdout, enterScreen)
 	defer func() { _, _ = io.WriteString(c.Out.Stdout, leaveScreen) }()
-	for limit := query.Limit; ; {
+	for limit := query.Limit; ; query.Recent = true {
 		if _, height := c.Out.Size(); height > otherLines {
 			query.Limit = min(limit, height-otherLines)
 		}

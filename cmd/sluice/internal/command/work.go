@@ -71,21 +71,30 @@ func work(ctx context.Context, c call, options client.WorkerOptions, timeout tim
 	if _, err := exec.LookPath(c.args[1]); err != nil {
 		return fmt.Errorf("%w; for a shell line, use -- sh -c '...'", err)
 	}
-	if _, err := c.queue().Get(ctx); err != nil {
+	settings, err := c.queue().Get(ctx)
+	if err != nil {
 		return err
+	}
+	if !options.Children {
+		noteChildren(c, settings, childrenFlagHint)
 	}
 	api, err := c.PatientClient()
 	if err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var streams sync.Mutex
-	r := &runner{queue: c.args[0], argv: c.args[1:], timeout: timeout, stdout: shared(c.Out.Stdout, &streams)}
+	r := &runner{queue: c.args[0], argv: c.args[1:], timeout: timeout, stdout: shared(c.Out.Stdout, &streams), stop: stop}
 	r.notes = output.Printer{Stderr: shared(c.Out.Stderr, &streams)}
 	if c.Out.JSON {
 		r.stdout = r.notes.Stderr
 	}
 	options.Logger = slog.New(slog.NewTextHandler(r.notes.Stderr, nil))
 	err = api.Queue(r.queue).Work(ctx, r.handle, options)
+	if cause := context.Cause(ctx); errors.Is(cause, errCannotRun) {
+		err = errors.Join(cause, err)
+	}
 	totals := struct {
 		Done   int64 `json:"done"`
 		Failed int64 `json:"failed"`
@@ -97,12 +106,16 @@ func work(ctx context.Context, c call, options client.WorkerOptions, timeout tim
 	return err
 }
 
+// errCannotRun is a fault that would fail every message into the dead-letter queue.
+var errCannotRun = errors.New("stopped, and released the messages that were left")
+
 type runner struct {
 	queue        string
 	argv         []string
 	timeout      time.Duration
 	stdout       io.Writer
 	notes        output.Printer
+	stop         context.CancelCauseFunc
 	done, failed atomic.Int64
 }
 
@@ -111,6 +124,10 @@ func (r *runner) handle(ctx context.Context, message wire.Message) error {
 	if err == nil {
 		r.done.Add(1)
 		return nil
+	}
+	if errors.Is(err, errCannotRun) {
+		r.stop(err)
+		return client.Postpone(0)
 	}
 	r.failed.Add(1)
 	r.notes.Note("Message %s failed on delivery %d: %v", message.ID, message.Deliveries, err)
@@ -138,6 +155,10 @@ func (r *runner) execute(ctx context.Context, message wire.Message) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case process.Process == nil:
+		return fmt.Errorf("%w: the command did not start: %w", errCannotRun, err)
+	case readerGone(r.stdout):
+		return fmt.Errorf("%w: standard output was closed", errCannotRun)
 	case len(bytes.TrimSpace(stderr)) > 0:
 		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr))
 	}

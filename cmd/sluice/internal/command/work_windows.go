@@ -1,6 +1,7 @@
 package command
 
 import (
+	"io"
 	"os/exec"
 	"syscall"
 )
@@ -9,3 +10,6 @@ import (
 func isolate(process *exec.Cmd) {
 	process.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
+
+// readerGone is never true, as Windows tells of a closed pipe only to a write.
+func readerGone(io.Writer) bool { return false }
