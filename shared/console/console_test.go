@@ -153,6 +153,22 @@ func TestFormsEditOnlyWhatTheyShould(t *testing.T) {
 	require.Equal(t, map[wire.Reason]wire.Expiry{wire.MaxCancels: {Alert: true}}, saved.OnExpire)
 }
 
+func TestABaseShowsTheFiguresAndTheAlertOfItsChildren(t *testing.T) {
+	s := start(t)
+	s.Admin(t, "PUT queues/q", `{"children":2,"shared":true,"monitor":{"intervalSeconds":60,"backlog":{"alert":2}}}`)
+	s.publish(t, "q", "1")
+	s.publish(t, "q02", "2", "3")
+	require.NoError(t, s.Tick(t.Context()))
+	page := s.request("GET destination?queue=q", "", "Cookie", s.session(t, s.AdminKey)).Body.String()
+	require.Contains(t, page, `<dd id="waiting">3</dd>`)
+	require.Contains(t, page, "q02: The backlog is 2 messages")
+
+	outsider := s.session(t, s.NewKey(t, "away", wire.KeyRequest{Role: wire.RoleViewer}).Token)
+	page = s.request("GET destination?queue=q&project=default", "", "Cookie", outsider).Body.String()
+	require.Contains(t, page, `<dd id="waiting">1</dd>`)
+	require.Contains(t, page, "of the base alone")
+}
+
 func TestSamplesDownloadAsCSV(t *testing.T) {
 	s := start(t)
 	s.Admin(t, "PUT topics/t", `{"monitor":{"intervalSeconds":60,"trackHistory":true}}`)

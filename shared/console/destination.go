@@ -15,7 +15,9 @@ import (
 type figuresPage struct {
 	Status   wire.Status
 	Activity wire.Activity
-	Chart    chart
+	// WithChildren says that the figures cover a base's children too.
+	WithChildren bool
+	Chart        chart
 }
 
 func (v *visit) days() (int, error) {
@@ -31,11 +33,8 @@ func (v *visit) figures() error {
 	if err != nil {
 		return err
 	}
-	var page figuresPage
-	if page.Status, err = d.Status(v.ctx); err != nil {
-		return err
-	}
-	if page.Activity, err = d.Activity(v.ctx); err != nil {
+	page, err := v.readFigures(d)
+	if err != nil {
 		return err
 	}
 	// A refresh replaces only the figures, so it need not pay for the history.
@@ -45,6 +44,23 @@ func (v *visit) figures() error {
 		}
 	}
 	return v.render("destination", d.Name(), page)
+}
+
+// readFigures gives a base the figures of its row in the list, which another project's keys cannot read.
+func (v *visit) readFigures(d client.Destination) (page figuresPage, err error) {
+	if hasChildren(*v.Subject) && !v.Caller.Outside(v.Project) {
+		list, err := v.api.Overview(v.ctx, wire.OverviewQuery{Kind: wire.Queue, Names: []string{d.Name()}, Recent: v.refreshing()})
+		if err != nil {
+			return page, err
+		}
+		if len(list.Items) == 1 && list.Items[0].Error == "" {
+			return figuresPage{Status: list.Items[0].Status, Activity: list.Items[0].Activity, WithChildren: len(list.Items[0].Children) > 0}, nil
+		}
+	}
+	if page.Status, err = d.Status(v.ctx); err == nil {
+		page.Activity, err = d.Activity(v.ctx)
+	}
+	return page, err
 }
 
 // Family links a base to its children.
