@@ -174,13 +174,13 @@ func TestAnExportReadsBackExactly(t *testing.T) {
 	body := wire.JSON("{ \"b\":\n 1.0, \"b\": \"\\ud800\" }")
 	first, err := records.Export(wire.Message{ID: "1", Body: body, Key: "k", Priority: 3, DedupID: "d", Attributes: map[string]string{"a": "b"}})
 	require.NoError(t, err)
-	second, err := records.Export(wire.Message{ID: "2", Data: []byte{0, 255}})
+	second, err := records.Export(wire.Message{ID: "2", Data: []byte{0, 255}, Attributes: map[string]string{"c": "d"}})
 	require.NoError(t, err)
 	all, err := client.Collect(records.Read(strings.NewReader("[\n"+string(first)+",\n"+string(second)+"\n]\n"), records.Options{}))
 	require.NoError(t, err)
 	require.Equal(t, []records.Record{
 		{Line: 2, Message: wire.Outgoing{Body: body, Key: "k", Priority: new(3), Attributes: map[string]string{"a": "b"}}},
-		{Line: 4, Message: wire.Outgoing{Data: []byte{0, 255}}},
+		{Line: 4, Message: wire.Outgoing{Data: []byte{0, 255}, Attributes: map[string]string{"c": "d"}}},
 	}, all)
 }
 
