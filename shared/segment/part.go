@@ -90,7 +90,8 @@ func encodePart(messages []Message, at time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return zipper.EncodeAll(w, make([]byte, 0, len(w)/2)), nil
+	// A local table keeps these bytes, and would keep the spare capacity with them.
+	return slices.Clone(zipper.EncodeAll(w, make([]byte, 0, len(w)/2))), nil
 }
 
 // part is a decoded run of a segment's messages.
