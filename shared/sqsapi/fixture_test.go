@@ -1,10 +1,13 @@
 package sqsapi_test
 
 import (
+	"io"
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -47,10 +50,21 @@ func startWith(t testing.TB, options server.Options) endpoint {
 func (e endpoint) as(project string, role wire.Role, pattern string) endpoint {
 	e.key = e.NewKey(e.t, project, wire.KeyRequest{Role: role, Queues: pattern})
 	e.Client = sqs.New(sqs.Options{
-		Region: "eu-west-1", BaseEndpoint: new(e.URL + sqsapi.Path), Retryer: aws.NopRetryer{},
+		Region: "eu-west-1", BaseEndpoint: new(e.URL + sqsapi.Path), Retryer: aws.NopRetryer{}, HTTPClient: steadyClient{awshttp.NewBuildableClient()},
 		Credentials: credentials.NewStaticCredentialsProvider(e.key.ID, e.key.Secret, ""),
 	})
 	return e
+}
+
+// steadyClient hides the WriteTo of the SDK's request bodies. When an answer comes
+// very fast that fails, and net/http drops the connection; only a retry would cover it.
+type steadyClient struct{ sqs.HTTPClient }
+
+func (c steadyClient) Do(r *http.Request) (*http.Response, error) {
+	if r.Body != nil {
+		r.Body = struct{ io.ReadCloser }{r.Body}
+	}
+	return c.HTTPClient.Do(r)
 }
 
 func (e endpoint) create(name string, settings attributes) *string {
