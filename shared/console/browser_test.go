@@ -17,6 +17,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,11 @@ import (
 const (
 	stage    = "/prod"
 	patience = 2 * time.Minute
+	// costlyFeatures make Chromium rebuild a frame for each page, or draw its own toolbar as web pages.
+	costlyFeatures = "Translate,BackForwardCache,RenderDocument,PaintHolding,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup," +
+		"WebUIOmniboxAimPopup,PreloadTopChromeWebUI,AutofillServerCommunication,OptimizationHints,MediaRouter"
+	// holdTimers hands a page's repeating timers to the test, by their periods.
+	holdTimers = `window.timers = {}; window.setInterval = (run, milliseconds) => { timers[milliseconds] = run; };`
 )
 
 // behindRESTAPI serves a handler as API Gateway does a REST API's stage, and returns the stage's URL.
@@ -80,6 +86,8 @@ func newBrowser(t *testing.T, url string) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-features", costlyFeatures), chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
+		chromedp.Flag("in-process-gpu", true), chromedp.Flag("disable-software-rasterizer", true), chromedp.Flag("force-prefers-reduced-motion", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(stop)
@@ -101,6 +109,8 @@ func newBrowser(t *testing.T, url string) *browser {
 		assert.Empty(t, faults)
 	})
 	require.NoError(t, chromedp.Do(ctx))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: holdTimers})
+	require.NoError(t, err)
 	return &browser{t, ctx, url}
 }
 
@@ -154,9 +164,9 @@ func (b *browser) sees(selector, text string) {
 	b.await(fmt.Sprintf(`document.querySelector(%q).innerText.includes(%q)`, selector, text))
 }
 
-// refresh does what the timer does every five seconds, and waits for the new figures.
+// refresh fires the page's five-second timer, and waits for the new figures.
 func (b *browser) refresh() {
 	b.t.Helper()
-	b.await(`(document.getElementById("live").old = true, refresh(), true)`)
+	b.await(`(document.getElementById("live").old = true, timers[5000](), true)`)
 	b.await(`!document.getElementById("live").old && !document.querySelector(".htmx-added, .htmx-settling")`)
 }

@@ -34,6 +34,7 @@ func TestFlowsInChromiumBehindAStage(t *testing.T) {
 func signIn(_ *testing.T, b *browser, s site) {
 	b.open("")
 	b.sees("h1", "Sign in")
+	b.await(`document.activeElement.id === "key"`)
 	b.do(chromedp.KeyEvent("wrong\r"))
 	b.sees("#key-note", "wrong or was revoked")
 	b.open("/console/signin#key=" + s.AdminKey)
@@ -103,7 +104,8 @@ func history(t *testing.T, b *browser, s site) {
 	b.follow("#days-30")
 	b.await(`document.querySelector("#chart canvas") && JSON.parse(chart.dataset.plot).values.join() === "2,2,2" && JSON.parse(chart.dataset.plot).alert === 50`)
 	s.publish(t, "orders", `3`)
-	b.sees("#waiting", "3") // This waits for the page's own timer.
+	b.refresh()
+	b.sees("#waiting", "3")
 	b.follow("#samples")
 	b.await(`document.querySelectorAll("tbody tr").length === 3`)
 	b.follow(`.side [href*=alerts]`)
