@@ -50,9 +50,9 @@ type hint struct {
 	fronts map[page.Lane]int64
 	// quietUntil is, by priority, until when the index need not be asked again.
 	quietUntil map[uint8]time.Time
-	// contended says that other consumers are taking from the same pages.
-	contended bool
-	backlog   backlogCount
+	// wary is above 0 while other consumers have lately taken from the same pages.
+	wary    int
+	backlog backlogCount
 	// base and children are a whole family, as it was at familyAt.
 	base     *catalog.Record
 	children []*catalog.Record
@@ -168,13 +168,17 @@ func (h *hint) setQuiet(head page.Head, priority uint8, until time.Time) {
 func (h *hint) isContended() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.contended
+	return h.wary > 0
 }
 
 func (h *hint) setContended(contended bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.contended = contended
+	// One undisturbed claim may be luck, and reading ahead on it would be wasted.
+	const undisturbed = 8
+	if h.wary = max(h.wary-1, 0); contended {
+		h.wary = undisturbed
+	}
 }
 
 // nextTurn returns the member to start with, out of size, and moves on by one.

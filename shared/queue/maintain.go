@@ -115,6 +115,9 @@ func (m *maintaining) turns(ctx context.Context, heads []*catalog.Record) {
 		more, err := m.turn(ctx, heads[i])
 		m.mu.Lock()
 		defer m.mu.Unlock()
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return nil // a shutdown is no failure
+		}
 		if err != nil {
 			m.log.ErrorContext(ctx, "retention failed", "destination", heads[i].Ref.String(), "error", err)
 			m.failures = append(m.failures, fmt.Errorf("%s: %w", heads[i].Ref, err))
