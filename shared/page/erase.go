@@ -57,7 +57,7 @@ func (s *Store) CollectStray(ctx context.Context, p *Page, cutoff time.Time) (bo
 	switch {
 	case p.Sheet != "":
 		root, err := s.Read(ctx, p.Root())
-		if err != nil || root != nil {
+		if err != nil || !root.Barren() {
 			return false, err
 		}
 		return true, s.table.Delete(ctx, p.Key())

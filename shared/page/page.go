@@ -122,6 +122,10 @@ func (p *Page) decodeState() error {
 // Sealed reports whether the page takes no more appends. That is final.
 func (p *Page) Sealed() bool { return p.item[attrSlots].Int() <= 0 || p.Count >= fullCount }
 
+// Barren reports whether a page, which may be nil, cannot have sheets. Under a
+// missing one, or a stray in its place, a sheet is a late copy of finished holds.
+func (p *Page) Barren() bool { return p == nil || p.Count == 0 }
+
 // Retired reports whether the page and its sheets are finished for good.
 func (p *Page) Retired() bool { return p.entry().partition == p.Epoch.RetiredPartition() }
 

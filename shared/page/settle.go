@@ -48,7 +48,7 @@ func (s *Store) settleSheet(ctx context.Context, head Head, sheet *Page) error {
 	switch {
 	case err != nil:
 		return err
-	case root == nil || root.Retired() && !sheet.Empty() && s.isLateCopy(ctx, sheet):
+	case root.Barren() || root.Retired() && !sheet.Empty() && s.isLateCopy(ctx, sheet):
 		return s.table.Delete(ctx, sheet.Key())
 	case sheet.Empty() && root.Finishing():
 		// This comes first, so that after a crash the sheet is still in the index.

@@ -129,3 +129,27 @@ func TestAMoveThatIsFinishedADayLateKeepsItsBodyFromTheCollector(t *testing.T) {
 	q.frozenBefore("put", "p:", q.maintain).lease(1)
 	require.Equal(t, []string{"a"}, q.dead().drain())
 }
+
+func TestALateSheetUnderARemadePageBringsNothingBack(t *testing.T) {
+	q := inMemory(t, `{"leaseSeconds": 10}`)
+	// One instance stands before it makes the first page, and another before it makes a sheet of that.
+	var remakePage, copySheet func() error
+	_, err := q.once("put", "p:", func(w write) error { remakePage = w.send; return errCrash }).tryPublish("", text("never"))
+	require.ErrorIs(t, err, errCrash)
+	q.publish(texts(numbers(0, 50)...)...)
+	for range 19 {
+		q.lease(1)
+	}
+	q.once("put", "p:", func(w write) error { copySheet = w.send; return errCrash }).lease(1)
+	q.wait(10)
+	require.Len(t, q.drain(), 50)
+	q.letRetentionFinish()
+	require.NoError(t, remakePage())
+	require.NoError(t, copySheet())
+
+	q.publish(text("new"))
+	require.Equal(t, []string{"new"}, q.drain())
+	require.NotContains(t, q.logs.text.String(), "damaged")
+	q.letRetentionFinish()
+	require.Empty(t, q.leftovers())
+}
