@@ -54,6 +54,11 @@ func (t faultyTable) approach(write string) (fault, error) {
 	}
 	t.stats.Calls++
 	t.latency()
+	if wait := t.current.lingersUntil - t.now; wait > 0 && write != "" && t.chance(0.4) {
+		t.stats.Faults++
+		r.frozen = true
+		t.sleep(wait)
+	}
 	f := frozen
 	if t.chance(t.weather.faultRate) {
 		f = oneOf(t.world, t.weather.faults...)

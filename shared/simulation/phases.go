@@ -53,6 +53,15 @@ func (w *world) planQuiet() {
 	w.nextQuiet = span{begin, begin + oneOf(w, 45*time.Second, 9*time.Minute, 20*time.Minute, 2*time.Hour, 26*time.Hour)}
 	// The daily scan may fall due in any quiet spell.
 	w.after((w.nextQuiet.begin+3*w.nextQuiet.end)/4-w.now, func() { _ = w.table.Delete(w.ctx, table.Key{PK: "retention", SK: "scan"}) })
+	// The last requests before it mostly freeze until it ends.
+	for _, operation := range []func(){w.publishSome, w.publishSome, w.leaseSome, w.settleSome} {
+		end := w.nextQuiet.end
+		w.spawn(func() {
+			w.sleep(begin - w.now)
+			w.current.lingersUntil = end + w.upTo(10*w.weather.latency)
+			operation()
+		})
+	}
 	if w.chance(0.6) {
 		// Consumers catch up, so that retention has pages to erase under the frozen.
 		w.spawn(func() {

@@ -30,6 +30,8 @@ type task struct {
 	resume  func()
 	suspend func(struct{}) bool
 	request *request
+	// lingersUntil, if set, is when a freeze that is waiting at one of its writes would end.
+	lingersUntil moment
 }
 
 // stamp returns a moment that is later than every one before it.
