@@ -1,6 +1,7 @@
 "use strict";
 
 const chartHeight = 260;
+const shortestSpanSeconds = 600;
 
 function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -33,6 +34,12 @@ function drawThresholds(chart, plot, format) {
   }
 }
 
+// Left to itself, uPlot gives a new monitor an axis of milliseconds, or of years for one sample.
+function timeRange(plot, least, most) {
+  const end = Math.min(most, plot.times.at(-1));
+  return [Math.min(least, end - shortestSpanSeconds), end];
+}
+
 function drawChart(box) {
   const plot = JSON.parse(box.dataset.plot);
   const format = plot.seconds ? formatSeconds : (count) => count.toLocaleString();
@@ -43,7 +50,10 @@ function drawChart(box) {
     width: box.clientWidth,
     height: chartHeight,
     cursor: { y: false },
-    scales: { y: { range: (_chart, _least, most) => [0, 1.15 * Math.max(most, plot.warn ?? 0, plot.alert ?? 0, 5)] } },
+    scales: {
+      x: { range: (_chart, least, most) => timeRange(plot, least, most) },
+      y: { range: (_chart, _least, most) => [0, 1.15 * Math.max(most, plot.warn ?? 0, plot.alert ?? 0, 5)] },
+    },
     axes: [{ ...axis, grid: { show: false }, space: 70 }, { ...axis, ...steps, size: 64, values: (_chart, ticks) => ticks.map(format) }],
     series: [{}, {
       label: plot.label,
