@@ -223,7 +223,7 @@ components:
           description: "On a dead-letter queue that made itself: its queue."
           type: string
         deadLetterQueue:
-          description: "{name}.dead by default, made when first needed."
+          description: "{name}.dead by default, which is made with the queue."
           type: string
         dedupSeconds:
           description: Also the idempotency window. 300 by default; up to 7 days.
@@ -657,7 +657,7 @@ components:
           description: "On a dead-letter queue that made itself: its queue."
           type: string
         deadLetterQueue:
-          description: "{name}.dead by default, made when first needed."
+          description: "{name}.dead by default, which is made with the queue."
           type: string
         dedupSeconds:
           description: Also the idempotency window. 300 by default; up to 7 days.
@@ -801,6 +801,8 @@ components:
           type: string
       required:
         - id
+        - attributes
+        - key
         - priority
         - deliveries
         - publishedAt
@@ -1272,18 +1274,29 @@ components:
           type: integer
         lastConsumedAt:
           format: date-time
-          type: string
+          type:
+            - string
+            - "null"
         lastLeasedAt:
           format: date-time
-          type: string
+          type:
+            - string
+            - "null"
         lastMessageId:
           description: The last message consumed.
-          type: string
+          type:
+            - string
+            - "null"
         lastPublishedAt:
           format: date-time
-          type: string
+          type:
+            - string
+            - "null"
         monitor:
-          $ref: "#/components/schemas/MonitorStatus"
+          description: Null while monitoring is off.
+          oneOf:
+            - $ref: "#/components/schemas/MonitorStatus"
+            - type: "null"
         oldestWaitingSeconds:
           format: double
           type: number
@@ -1299,8 +1312,10 @@ components:
           format: int64
           type: integer
         purge:
-          $ref: "#/components/schemas/PurgeStatus"
-          description: The latest purge.
+          description: The latest purge; null before the first.
+          oneOf:
+            - $ref: "#/components/schemas/PurgeStatus"
+            - type: "null"
         waiting:
           format: int64
           type: integer
@@ -1316,6 +1331,12 @@ components:
         - oldestWaitingSeconds
         - publishRate
         - consumeRate
+        - lastPublishedAt
+        - lastLeasedAt
+        - lastConsumedAt
+        - lastMessageId
+        - monitor
+        - purge
       type: object
     Subscription:
       additionalProperties: false
@@ -2258,7 +2279,7 @@ paths:
                   format: int64
                   type: integer
                 deadLetterQueue:
-                  description: "{name}.dead by default, made when first needed."
+                  description: "{name}.dead by default, which is made with the queue."
                   type: string
                 dedupSeconds:
                   description: Also the idempotency window. 300 by default; up to 7 days.
@@ -2369,7 +2390,7 @@ paths:
                   format: int64
                   type: integer
                 deadLetterQueue:
-                  description: "{name}.dead by default, made when first needed."
+                  description: "{name}.dead by default, which is made with the queue."
                   type: string
                 dedupSeconds:
                   description: Also the idempotency window. 300 by default; up to 7 days.
@@ -3373,7 +3394,7 @@ paths:
                   format: int64
                   type: integer
                 deadLetterQueue:
-                  description: "{name}.dead by default, made when first needed."
+                  description: "{name}.dead by default, which is made with the queue."
                   type: string
                 dedupSeconds:
                   description: Also the idempotency window. 300 by default; up to 7 days.
@@ -3484,7 +3505,7 @@ paths:
                   format: int64
                   type: integer
                 deadLetterQueue:
-                  description: "{name}.dead by default, made when first needed."
+                  description: "{name}.dead by default, which is made with the queue."
                   type: string
                 dedupSeconds:
                   description: Also the idempotency window. 300 by default; up to 7 days.

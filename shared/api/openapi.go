@@ -46,6 +46,12 @@ func humaConfig() huma.Config {
 	configureHuma()
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[wire.JSON](), reflect.TypeFor[json.RawMessage]())
+	// Huma has no tag for an object that may be null.
+	status := schemas.Schema(reflect.TypeFor[wire.Status](), false, "")
+	for _, name := range []string{"monitor", "purge"} {
+		field := status.Properties[name]
+		status.Properties[name] = &huma.Schema{Description: field.Description, OneOf: []*huma.Schema{{Ref: field.Ref}, {Type: "null"}}}
+	}
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			Info: &huma.Info{Title: "Sluice", Version: "1", Description: "A message queue service on AWS Lambda and DynamoDB."},

@@ -159,6 +159,8 @@ func (t *Tally) encode(key string, from *group) wire.Group {
 		value := wire.JSON("null")
 		if total != nil {
 			value = appendDecimal(nil, total)
+		} else if i < t.sums {
+			value = wire.JSON("0")
 		}
 		switch {
 		case i < t.sums:

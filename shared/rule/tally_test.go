@@ -31,7 +31,7 @@ func TestTotalsAreExact(t *testing.T) {
 		`{"t":"a","n":9223372036854775807}`, `{"t":"a","n":9223372036854775806}`, `{"t":"a","n":"text"}`, `{"t":"a","n":1,"skip":1}`,
 		`{"t":"b","n":0.1}`, `{"t":"b","n":0.2}`, `{}`)
 	want := `[{"key":["a"],"count":3,"sum":[18446744073709551613],"min":[9223372036854775806],"max":[9223372036854775807]},` +
-		`{"key":["b"],"count":2,"sum":[0.3],"min":[0.1],"max":[0.2]},{"key":[null],"count":1,"sum":[null],"min":[null],"max":[null]}]`
+		`{"key":["b"],"count":2,"sum":[0.3],"min":[0.1],"max":[0.2]},{"key":[null],"count":1,"sum":[0],"min":[null],"max":[null]}]`
 	require.Equal(t, want, got)
 }
 

@@ -31,7 +31,7 @@ type ViewRequest struct {
 	Cursor string `json:"cursor,omitempty"`
 }
 
-// Group totals the messages that share a key. A total with no numbers is null.
+// Group totals the messages that share a key. With no numbers, a sum is 0 and a minimum or maximum null.
 type Group struct {
 	Key   []JSON `json:"key"`
 	Count int64  `json:"count"`
@@ -90,12 +90,31 @@ type Status struct {
 	OldestWaitingSeconds float64        `json:"oldestWaitingSeconds"`
 	PublishRate          float64        `json:"publishRate" doc:"Per second."`
 	ConsumeRate          float64        `json:"consumeRate" doc:"Per second."`
-	LastPublishedAt      time.Time      `json:"lastPublishedAt,omitzero"`
-	LastLeasedAt         time.Time      `json:"lastLeasedAt,omitzero"`
-	LastConsumedAt       time.Time      `json:"lastConsumedAt,omitzero"`
-	LastMessageID        string         `json:"lastMessageId,omitempty" doc:"The last message consumed."`
-	Monitor              *MonitorStatus `json:"monitor,omitzero"`
-	Purge                *PurgeStatus   `json:"purge,omitzero" doc:"The latest purge."`
+	LastPublishedAt      time.Time      `json:"lastPublishedAt" nullable:"true"`
+	LastLeasedAt         time.Time      `json:"lastLeasedAt" nullable:"true"`
+	LastConsumedAt       time.Time      `json:"lastConsumedAt" nullable:"true"`
+	LastMessageID        string         `json:"lastMessageId" nullable:"true" doc:"The last message consumed."`
+	Monitor              *MonitorStatus `json:"monitor" doc:"Null while monitoring is off."`
+	Purge                *PurgeStatus   `json:"purge" doc:"The latest purge; null before the first."`
+}
+
+// MarshalJSON writes null for what has not happened yet.
+func (s Status) MarshalJSON() ([]byte, error) {
+	type fields Status
+	return Marshal(struct {
+		fields
+		LastPublishedAt *time.Time `json:"lastPublishedAt"`
+		LastLeasedAt    *time.Time `json:"lastLeasedAt"`
+		LastConsumedAt  *time.Time `json:"lastConsumedAt"`
+		LastMessageID   *string    `json:"lastMessageId"`
+	}{fields(s), unlessZero(s.LastPublishedAt), unlessZero(s.LastLeasedAt), unlessZero(s.LastConsumedAt), unlessZero(s.LastMessageID)})
+}
+
+func unlessZero[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
 }
 
 // Level is how worried a monitor is.

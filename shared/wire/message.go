@@ -30,8 +30,8 @@ type Message struct {
 	Queue       string            `json:"queue,omitempty" doc:"The child that it came from, in a lease with children."`
 	Body        JSON              `json:"body,omitzero"`
 	Data        []byte            `json:"data,omitzero"`
-	Attributes  map[string]string `json:"attributes,omitempty"`
-	Key         string            `json:"key,omitempty"`
+	Attributes  map[string]string `json:"attributes"`
+	Key         string            `json:"key"`
 	DedupID     string            `json:"dedupId,omitempty"`
 	Priority    int               `json:"priority"`
 	Deliveries  int               `json:"deliveries" doc:"How often it has been leased, this lease included."`
