@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/shared/wire"
 )
 
-// routes lists where a queue's dead letters may go.
+// routes lists where a queue's dead letters may go, its dead-letter queue first.
 func (r *Record) routes() []Ref {
 	var targets []Ref
 	if r.DeadLetterQueue != "" {

@@ -23,7 +23,7 @@ type Edit struct {
 
 // Prepare checks a patch against the destination and its neighbours.
 func (s *Store) Prepare(ctx context.Context, ref Ref, patch wire.Patch, create bool) (*Edit, error) {
-	parsed, err := parsePatch(patch, new(wire.Destination), "name", "project", "kind", "base", "deadLetterOf", "createdAt")
+	parsed, err := parseSettings(ref, patch)
 	if err != nil {
 		return nil, err
 	}
@@ -200,5 +200,14 @@ func (s *Store) checkNeighbours(ctx context.Context, e *Edit) error {
 	if e.After.Child > 0 {
 		return nil
 	}
-	return s.checkAcyclic(ctx, e.After.Ref, e.After.routes(), "deadLetterQueue")
+	for i, route := range e.After.routes() {
+		field := "onExpire"
+		if i == 0 {
+			field = "deadLetterQueue"
+		}
+		if err := s.checkAcyclic(ctx, e.After.Ref, []Ref{route}, field); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -78,6 +78,15 @@ func parsePatch(patch wire.Patch, shape any, readOnly ...string) (members, error
 	return parsed, nil
 }
 
+func parseSettings(ref Ref, patch wire.Patch) (members, error) {
+	given := wire.Destination{Name: ref.Name}
+	parsed, err := parsePatch(patch, &given, "name", "project", "kind", "base", "deadLetterOf", "createdAt")
+	if err == nil && given.Name != ref.Name {
+		err = problem.Invalid("name", "must be %s, as in the path, or be left out; a %s cannot be renamed", ref.Name, ref.Kind)
+	}
+	return parsed, err
+}
+
 func merge(document string, patch members) (string, error) {
 	encoded, err := wire.Marshal(patch)
 	if err != nil {

@@ -52,7 +52,8 @@ func TestBadSettingsNameTheirFieldAndChangeNothing(t *testing.T) {
 		`{"onExpire": {"time_limit": {"queue": "a", "discard": true}}}`: "onExpire.time_limit",
 		`{"monitor": {"intervalSeconds": 4}}`:                           "monitor.intervalSeconds",
 		`{"monitor": {"backlog": {"warn": 2, "alert": 1}}}`:             "monitor.backlog.warn",
-		`{"ordered": true, "priority": "1"}`:                            "priority", `[]`: "the request", `{"team": `: "",
+		`{"name": "other"}`: "name", `{"deadLetterQueue": "q"}`: "deadLetterQueue", `{"onExpire": {"time_limit": {"queue": "q"}}}`: "onExpire",
+		`{"ordered": true, "priority": "1"}`: "priority", `[]`: "the request", `{"team": `: "",
 	} {
 		refusal, ok := problem.As(q.tryPut(patch))
 		require.True(t, ok, patch)
