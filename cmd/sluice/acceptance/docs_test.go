@@ -21,13 +21,16 @@ func TestTheExamplesInTheDocsRunAndShowWhatTheySay(t *testing.T) {
 		blocks := shellBlock.FindAllStringSubmatch(string(text), -1)
 		require.NotEmpty(t, blocks)
 		for _, block := range blocks {
+			var output []byte
 			for line := range strings.SplitSeq(block[1], "\n") {
+				if shown, isClaim := strings.CutPrefix(line, "# shows: "); isClaim {
+					require.Contains(t, string(output), shown)
+					continue
+				}
 				cmd := u.command("sh", "-c", line)
 				cmd.Env = append(cmd.Env, "SLUICE_URL="+url, "PATH="+filepath.Dir(binary)+string(filepath.ListSeparator)+os.Getenv("PATH"))
-				output, err := cmd.Output()
+				output, err = cmd.Output()
 				require.NoError(t, err, line)
-				_, shown, _ := strings.Cut(line, "# shows: ")
-				require.Contains(t, string(output), shown, line)
 			}
 		}
 	}
