@@ -21,7 +21,7 @@ func TestABatchWithDedupIDsSharesItsAppends(t *testing.T) {
 		const count = 150
 		var ids []string
 		first := q.cost(func(q subject) { ids = q.publish(deduplicated(numbers(0, count))...) })
-		require.Less(t, int(first.Calls), count*3/2, "a put each, and few appends")
+		require.Less(t, first.Calls, count*3/2, "a put each, and few appends")
 
 		result, err := q.cold().tryPublish("", deduplicated(numbers(count-40, count+40))...)
 		require.NoError(t, err)

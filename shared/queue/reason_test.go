@@ -1,7 +1,6 @@
 package queue_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,7 @@ func TestAReasonIsEncryptedWithItsQueue(t *testing.T) {
 		q.ackWith(wire.AckRequest{Outcome: wire.OutcomeCancel, Seconds: new(0), Reason: reason}, q.lease(1)...)
 		for _, row := range q.rows() {
 			for name, value := range row.Item {
-				require.False(t, strings.Contains(string(value.Bytes())+value.Text(), reason), "%s of %v", name, row.Key)
+				require.NotContains(t, string(value.Bytes())+value.Text(), reason, "%s of %v", name, row.Key)
 			}
 		}
 
