@@ -139,6 +139,8 @@ func TestOnlyTheDeploymentsAdminSetsLimitsAndDeletingAProjectRevokesItsKeys(t *t
 	for _, patch := range []string{`{"capacityLimit":20000}`, `{"capacityLimit":null}`} {
 		s.Send(t, key.Token, "PATCH /v1/projects/team", patch).Refused(t, problem.Forbidden)
 	}
+	answered := s.Send(t, key.Token, "GET /v1/projects/team", "").Body
+	require.Equal(t, answered, s.Send(t, key.Token, "PUT /v1/projects/team", answered).Body, "repeating the limit is no change")
 	s.Send(t, key.Token, "PUT /v1/projects/another", "").Refused(t, problem.Forbidden)
 	require.Contains(t, s.Send(t, key.Token, "PUT /v1/projects/team/queues/q", `{"capacity":10001}`).Refused(t, problem.InvalidRequest).Detail, "10000")
 	require.Len(t, servertest.Decode[wire.List[wire.Project]](t, s.Send(t, key.Token, "GET /v1/projects", "")).Items, 1)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"strconv"
 
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/catalog"
@@ -57,24 +58,37 @@ func (a *API) pageOfProject(ctx context.Context, call *Call[wire.Paging, None]) 
 }
 
 func (a *API) configureProject(ctx context.Context, call *Call[None, wire.Patch], create bool) (wire.Project, error) {
+	patch := call.Body
 	if !call.Caller.DeploymentAdmin {
-		var given struct {
-			CapacityLimit wire.JSON `json:"capacityLimit"`
-			AutoCreate    wire.JSON `json:"autoCreate"`
-		}
-		if err := wire.UnmarshalRequest(call.Body, &given); err != nil {
+		var err error
+		if patch, err = a.withoutLimit(ctx, call.Project, patch); err != nil {
 			return wire.Project{}, err
-		}
-		if given.CapacityLimit != nil {
-			return wire.Project{}, problem.New(problem.Forbidden, "only the deployment's admin key may set capacityLimit").At("capacityLimit")
 		}
 		create = false
 	}
-	project, created, err := a.Engine.ConfigureProject(ctx, call.Project, call.Body, create)
+	project, created, err := a.Engine.ConfigureProject(ctx, call.Project, patch, create)
 	if err == nil {
 		call.Audit(ctx, "project."+call.configured(created), call.Project, string(call.Body))
 	}
 	return project, err
+}
+
+// withoutLimit refuses a patch that changes capacityLimit. One that only repeats
+// it loses it, so that it cannot undo a change made meanwhile.
+func (a *API) withoutLimit(ctx context.Context, name string, patch wire.Patch) (wire.Patch, error) {
+	var members map[string]wire.JSON
+	if err := wire.UnmarshalRequest(patch, &members); err != nil || members["capacityLimit"] == nil {
+		return patch, err
+	}
+	current, err := a.Engine.Project(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if string(members["capacityLimit"]) != strconv.FormatInt(current.CapacityLimit, 10) {
+		return nil, problem.New(problem.Forbidden, "only the deployment's admin key may change capacityLimit").At("capacityLimit")
+	}
+	delete(members, "capacityLimit")
+	return wire.Marshal(members)
 }
 
 func (a *API) deleteProject(ctx context.Context, call *Call[None, None]) (None, error) {

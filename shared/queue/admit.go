@@ -2,11 +2,13 @@ package queue
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/problem"
+	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -49,6 +51,27 @@ func (p *publication) loadReceivers(ctx context.Context) (err error) {
 		err = p.loadChildren(ctx)
 	}
 	return err
+}
+
+// unlessAllDuplicates withdraws a refusal for lack of room if the publish would
+// add nothing. It may be the retry of the one that filled the queue.
+func (p *publication) unlessAllDuplicates(ctx context.Context, full error) error {
+	if p.copied || slices.ContainsFunc(p.messages, func(m segment.Message) bool { return m.DedupID == "" }) {
+		return full
+	}
+	for batch := range slices.Chunk(p.messages, fan.Width) {
+		err := fan.Each(ctx, len(batch), func(i int) error {
+			_, found, err := p.segments.Find(ctx, p.dedupID(&batch[i]), p.began)
+			if err == nil && !found {
+				return full
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // backlogCount is a queue's backlog at some moment, and what had been published by then.

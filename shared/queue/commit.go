@@ -183,7 +183,7 @@ func (p *publication) storeRun(ctx context.Context, root string, r *run) (*store
 	first := &p.messages[r.members[0]]
 	if r.alone && !first.Barrier {
 		plan.By, shared = string(draft.ID), true
-		draft.ID, draft.Reusable = p.scoped("dedup/"+first.DedupID), true
+		draft.ID, draft.Reusable = p.dedupID(first), true
 		draft.Until, draft.Owner = p.began.Add(seconds(p.dest.DedupSeconds)), ""
 	}
 	s, err := p.store(ctx, draft, r, plan)

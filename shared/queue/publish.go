@@ -156,6 +156,9 @@ func onlyRun(lanes [][]*run, _ map[int]int) *run {
 // run publishes to p.dest, which was read after the publish began.
 func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {
 	r, err := p.admit(ctx)
+	if errors.Is(err, problem.QueueFull) {
+		err = p.unlessAllDuplicates(ctx, err)
+	}
 	if _, refused := problem.As(err); refused && p.key != "" {
 		// A retry was admitted the first time.
 		record, found, findErr := p.segments.Find(ctx, p.rootID(), p.began)
@@ -194,6 +197,8 @@ func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {
 }
 
 func (p *publication) scoped(name string) segment.ID { return segment.Derive(p.dest.Annex, name) }
+
+func (p *publication) dedupID(m *segment.Message) segment.ID { return p.scoped("dedup/" + m.DedupID) }
 
 func (p *publication) rootID() segment.ID { return p.scoped(p.key) }
 
