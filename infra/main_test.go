@@ -111,7 +111,7 @@ func target(stack *stacktest.Stack) e2etest.Target {
 	}
 }
 
-func connect(t testing.TB, stack *stacktest.Stack) *client.Client {
+func connect(t *testing.T, stack *stacktest.Stack) *client.Client {
 	t.Helper()
 	at := target(stack)
 	c, err := client.New(client.Config{URL: at.URL, Key: at.Key, RetryFor: at.RetryFor})

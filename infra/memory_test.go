@@ -46,7 +46,11 @@ func listOf(element string) func(i, size int) wire.Outgoing {
 	}
 }
 
-var deepest = strings.Repeat("[", wire.MaxNesting-1) + strings.Repeat("]", wire.MaxNesting-1)
+// deepest nests to the limit, and has expressions that open every level.
+func deepest(name, opening, closing string) extreme {
+	element := strings.Repeat(opening, wire.MaxNesting-1) + "0" + strings.Repeat(closing, wire.MaxNesting-1)
+	return extreme{name: name, count: 4, message: listOf(element), settings: client.Patch{"priority": "body == body ? 1 : 0"}, filter: "body != [body[0]]"}
+}
 
 var extremes = []extreme{
 	{name: "compressible", count: 4, message: repeated},
@@ -62,7 +66,8 @@ var extremes = []extreme{
 		message.Key = fmt.Sprint(i)
 		return message
 	}},
-	{name: "nesting", count: 4, message: listOf(deepest), settings: client.Patch{"priority": "body == body ? 1 : 0"}, filter: "body != [body[0]]"},
+	deepest("arrays", "[", "]"),
+	deepest("objects", `{"":`, "}"),
 	{name: "expression", count: 4, message: listOf("1"), settings: client.Patch{"priority": "size(body.map(x, [x, x]))"}, filter: "size(body) > 0 && body[1] in body"},
 }
 
@@ -70,7 +75,9 @@ var extremes = []extreme{
 // instances for each case, and fails past the budget. Run it with -benchtime=3x.
 func BenchmarkPeakMemory(b *testing.B) {
 	stack := stacktest.NewCloud(b).Deploy(east, overHTTP(b, "Sluice"))
-	c := connect(b, stack)
+	// This client retries, as dynalite on a busy machine can take too long over 1,000 keys.
+	c, err := client.New(client.Config{URL: target(stack).URL, Key: target(stack).Key})
+	require.NoError(b, err)
 	measure := func(name string, round func(*testing.B), functions ...string) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -66,8 +66,8 @@ func TestScheduledWorkAndItsAlarmsPassToTheRegionThatStillRuns(t *testing.T) {
 	cloud, home, other := deployBoth(t)
 	ctx, there := t.Context(), connect(t, other)
 	watch := client.Patch{"monitor": client.Patch{"intervalSeconds": 5, "backlog": client.Patch{"alert": 1}}}
-	publishOne := func(name string) client.Queue {
-		q := putQueue(t, there, name, watch)
+	publishOne := func(name string, settings client.Patch) client.Queue {
+		q := putQueue(t, there, name, settings)
 		_, err := q.Publish(ctx, wire.Outgoing{Body: wire.JSON(`1`)})
 		require.NoError(t, err)
 		return q
@@ -81,14 +81,12 @@ func TestScheduledWorkAndItsAlarmsPassToTheRegionThatStillRuns(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, erased, !status.Purge.InProgress)
 	}
-	publishOne("before")
+	publishOne("before", watch)
 	require.NoError(t, home.Tick())
 
-	publishOne("after")
-	purged := putQueue(t, there, "purged", client.Patch{})
-	_, err := purged.Publish(ctx, wire.Outgoing{Body: wire.JSON(`1`)})
-	require.NoError(t, err)
-	_, err = purged.Purge(ctx, false)
+	publishOne("after", watch)
+	purged := publishOne("purged", client.Patch{})
+	_, err := purged.Purge(ctx, false)
 	require.NoError(t, err)
 	require.NoError(t, other.Tick())
 	requireDone(1, purged, false)
