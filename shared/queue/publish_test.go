@@ -261,7 +261,8 @@ func TestAFullQueueRefusesAndDropsNothing(t *testing.T) {
 func TestAFullQueueStillAcceptsADuplicate(t *testing.T) {
 	onBothTables(t, `{"capacity": 1}`, func(t *testing.T, q subject) {
 		first, second := wire.Outgoing{Body: text("a").Body, DedupID: "a"}, wire.Outgoing{Body: text("b").Body, DedupID: "b"}
-		require.Equal(t, q.publish(first), q.publish(first))
+		ids := q.publish(first)
+		require.Equal(t, ids, q.publish(first))
 		_, err := q.tryPublish("", first, second)
 		require.ErrorIs(t, err, problem.QueueFull)
 		require.Equal(t, []string{"a"}, q.drain())
