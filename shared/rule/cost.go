@@ -108,7 +108,7 @@ func weight(value ref.Val) uint64 {
 	case types.Bytes:
 		return uint64(len(v)) / bytesPerCost
 	case *object:
-		return uint64(len(v.source.Raw)) / bytesPerCost
+		return uint64(len(v.raw)) / bytesPerCost
 	case *types.Optional:
 		return weight(v.GetValue())
 	case traits.Iterable:

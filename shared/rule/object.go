@@ -3,7 +3,6 @@ package rule
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -22,7 +21,7 @@ func valueOf(source gjson.Result) ref.Val {
 	case source.IsBool():
 		return types.Bool(source.Bool())
 	case source.IsObject():
-		return &object{source: source}
+		return &object{raw: source.Raw}
 	case source.IsArray():
 		var elements []ref.Val
 		for _, element := range source.ForEach {
@@ -36,10 +35,11 @@ func valueOf(source gjson.Result) ref.Val {
 // object is a JSON object whose members are parsed when they are asked for.
 // Of two members with one name the last counts, as in most JSON parsers.
 type object struct {
-	source  gjson.Result
+	raw     string
 	members []member
 	// places indexes the members of a large object.
 	places map[string]int
+	size   types.Int
 	whole  traits.Mapper
 }
 
@@ -55,10 +55,12 @@ func (o *object) split() {
 	if o.members != nil {
 		return
 	}
-	o.members = make([]member, 0, min(strings.Count(o.source.Raw, ":"), smallObject))
-	for name, value := range o.source.ForEach {
-		o.members = append(o.members, member{name: name.Str, raw: value.Raw})
+	// A message can hold 200,000 objects, so each keeps no spare room.
+	found := make([]member, 0, smallObject)
+	for name, value := range (gjson.Result{Type: gjson.JSON, Raw: o.raw}).ForEach {
+		found = append(found, member{name: name.Str, raw: value.Raw})
 	}
+	o.members = append([]member{}, found...)
 	if len(o.members) > smallObject {
 		o.places = make(map[string]int, len(o.members))
 		for place, member := range o.members {
@@ -103,8 +105,8 @@ func (o *object) Contains(key ref.Val) ref.Val {
 	return types.Bool(found)
 }
 
-// Iterator gives the names in the order written, so that results repeat.
-func (o *object) Iterator() traits.Iterator {
+// names are in the order written, so that results repeat.
+func (o *object) names() []string {
 	o.split()
 	names := make([]string, 0, len(o.members))
 	for place, member := range o.members {
@@ -112,10 +114,37 @@ func (o *object) Iterator() traits.Iterator {
 			names = append(names, member.name)
 		}
 	}
-	return types.NewStringList(types.DefaultTypeAdapter, names).Iterator()
+	return names
 }
 
-// asMap serves the operations that need every member.
+func (o *object) Iterator() traits.Iterator {
+	return types.NewStringList(types.DefaultTypeAdapter, o.names()).Iterator()
+}
+
+// Size is counted once, as a loop may ask for it in every round.
+func (o *object) Size() ref.Val {
+	if o.size == 0 {
+		o.size = types.Int(len(o.names()))
+	}
+	return o.size
+}
+
+// Equal reaches every level, so it makes no map of each.
+func (o *object) Equal(other ref.Val) ref.Val {
+	entries, isMap := other.(traits.Mapper)
+	if !isMap || o.Size() != entries.Size() {
+		return types.False
+	}
+	for _, name := range o.names() {
+		ours, _ := o.Find(types.String(name))
+		if theirs, found := entries.Find(types.String(name)); !found || types.Equal(ours, theirs) == types.False {
+			return types.False
+		}
+	}
+	return types.True
+}
+
+// asMap serves the rarer operations that need every member.
 func (o *object) asMap() traits.Mapper {
 	if o.whole == nil {
 		o.split()
@@ -130,8 +159,6 @@ func (o *object) asMap() traits.Mapper {
 
 func (o *object) ConvertToNative(to reflect.Type) (any, error) { return o.asMap().ConvertToNative(to) }
 func (o *object) ConvertToType(to ref.Type) ref.Val            { return o.asMap().ConvertToType(to) }
-func (o *object) Equal(other ref.Val) ref.Val                  { return o.asMap().Equal(other) }
 func (o *object) Get(key ref.Val) ref.Val                      { return o.asMap().Get(key) }
-func (o *object) Size() ref.Val                                { return o.asMap().Size() }
 func (*object) Type() ref.Type                                 { return types.MapType }
 func (o *object) Value() any                                   { return o.asMap().Value() }
