@@ -61,6 +61,9 @@ func DelayID(ref segment.Ref, n int) Token {
 // lane's tail as last seen, even with an error.
 func (s *Store) Append(ctx context.Context, head Head, tail Tail, a Append) (Landing, Tail, error) {
 	if a.Window.Epoch != head.Epoch {
+		if err := s.plugWindow(ctx, head, a.Window); err != nil {
+			return Landing{}, tail, err
+		}
 		landing, err := s.SealWindow(ctx, a)
 		return landing, tail, err
 	}

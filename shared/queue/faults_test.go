@@ -153,3 +153,17 @@ func TestALateSheetUnderARemadePageBringsNothingBack(t *testing.T) {
 	q.letRetentionFinish()
 	require.Empty(t, q.leftovers())
 }
+
+func TestAnAttemptThatAPurgeOvertookAgreesWithItsRetryOnAnOrderedQueue(t *testing.T) {
+	q := inMemory(t, `{"ordered": true}`)
+	q.publish(keyed("k", "purged"))
+	var retried []string
+	ids := q.frozenBefore("update", "p:", func() {
+		q.purge("")
+		retried = q.publishAs("key", keyed("k", "once"))
+	}).publishAs("key", keyed("k", "once"))
+	require.Equal(t, retried, ids)
+	require.Equal(t, []string{"once"}, q.drain())
+	q.letRetentionFinish()
+	require.Empty(t, q.leftovers())
+}
