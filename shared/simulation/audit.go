@@ -72,7 +72,7 @@ func (w *world) sight(p *parcel, id string, moving bool, previousAudit moment) {
 	if _, known := p.moving[id]; !known {
 		p.moving[id] = previousAudit
 	}
-	p.overdue = p.overdue || w.auditedAt+auditEvery-p.moving[id] > moveWindow
+	p.overdue = p.overdue || p.family.deleting || w.auditedAt+auditEvery-p.moving[id] > moveWindow
 }
 
 // browse lists a destination's unfinished messages, and holds its status against them.

@@ -82,7 +82,7 @@ type parcel struct {
 	missing bool
 	// moving has, by id, the audit before the first one that found it on the move.
 	moving map[string]moment
-	// overdue says that a move of it stayed unfinished for about as long as moves are idempotent.
+	// overdue says that a move of it outlasted what makes it idempotent: its window, or its target.
 	overdue bool
 }
 

@@ -73,6 +73,8 @@ func (w *world) recreate() {
 		if d.forced && !w.chance(0.3) {
 			return
 		}
+		f.deleting = true
+		defer func() { f.deleting = false }()
 		w.audit()
 		r := w.newRequest()
 		d.span, f.deletions = r.span, append(f.deletions, d)

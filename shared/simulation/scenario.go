@@ -59,7 +59,7 @@ type family struct {
 	// The features that clients use on it.
 	barriers, priorities, delays, filters, dedups, resizes bool
 	// editing is set while its one operator is at work.
-	editing bool
+	editing, deleting bool
 	familyHistory
 }
 
