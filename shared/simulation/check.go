@@ -74,7 +74,8 @@ func (p *parcel) mayBeConsumed(during span) bool {
 	for _, d := range p.deliveries {
 		for _, a := range d.acks {
 			// An ack that is overtaken by a purge or a deletion answers gone, whatever it did before.
-			overtaken := a.overlaps(during) && (p.family.emptiedDuring(a.span) || p.family.deletedDuring(a.span))
+			childRemoved := p.family.resizes && a.verdict == wire.Gone && d.from() != p.family.base && !p.family.holdsDeadLetters(d.from())
+			overtaken := a.overlaps(during) && (p.family.emptiedDuring(a.span) || p.family.deletedDuring(a.span) || childRemoved)
 			if a.outcome == wire.OutcomeDone && (unsure(a.request) || overtaken) {
 				return true
 			}
@@ -213,12 +214,8 @@ func (w *world) checkPurged(p *parcel) {
 				known = min(known, other.lease.end)
 			}
 		}
-		from := d.lease.queue
-		if d.Queue != "" {
-			from.Name = d.Queue
-		}
 		for _, purge := range p.family.purges {
-			if purge.answered && purge.queue == from && known < purge.begin && purge.end < d.lease.begin {
+			if purge.answered && purge.queue == d.from() && known < purge.begin && purge.end < d.lease.begin {
 				w.violate(rulePurge, "r%d leased m%d after it was purged", d.lease.number, p.number)
 			}
 		}

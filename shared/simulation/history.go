@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -98,6 +99,11 @@ type delivery struct {
 	parcel *parcel
 	lease  *lease
 	acks   []*ack
+}
+
+// from is the queue that held the message.
+func (d *delivery) from() catalog.Ref {
+	return catalog.Queue(d.lease.queue.Project, cmp.Or(d.Queue, d.lease.queue.Name))
 }
 
 type ack struct {

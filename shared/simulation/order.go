@@ -126,7 +126,9 @@ func (w *world) checkFollows(earlier, later *placed, together bool) {
 		}
 		got := d.lease.deliveries
 		at := slices.IndexFunc(got, func(other *delivery) bool { return other.ID == earlier.deliveries[0].ID })
-		if at < 0 && lastBegin > d.lease.end || at >= 0 && (!together || at > slices.Index(got, d)) {
+		// A lease that was frozen part way can answer with a message that has lapsed, and that another has finished.
+		held := at >= 0 && got[at].LeasedUntil.Sub(epoch)-w.tolerance() > d.lease.end
+		if at < 0 && lastBegin > d.lease.end || !together && held || together && at > slices.Index(got, d) {
 			w.violate(ruleOrder, "r%d leased m%d before m%d was finished", d.lease.number, later.parcel.number, earlier.parcel.number)
 		}
 	}
