@@ -167,3 +167,15 @@ func TestAnAttemptThatAPurgeOvertookAgreesWithItsRetryOnAnOrderedQueue(t *testin
 	q.letRetentionFinish()
 	require.Empty(t, q.leftovers())
 }
+
+func TestAPageThatIsSentTwiceDoesNotComeBackInARemovedChild(t *testing.T) {
+	q := inMemory(t, `{"children": 2}`)
+	var resend func() error
+	q.once("put", "p:", func(w write) error { resend = w.send; return w.send() }).spread("", keyed("k", "a"))
+	q.drain()
+	q.frozenBefore("update", "p:", func() {
+		q.put(`{"children": 1}`).maintain()
+		require.NoError(t, table.IgnoreRefusal(resend()))
+	}).spread("", keyed("k", "b"))
+	require.Equal(t, []string{"b"}, q.drain())
+}
