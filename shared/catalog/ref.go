@@ -4,6 +4,7 @@ package catalog
 import (
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/shared/problem"
@@ -37,6 +38,14 @@ func ParseRef(text string) (Ref, bool) {
 
 // Child names the nth child of a base queue, counting from 1.
 func (r Ref) Child(n int) Ref { return Queue(r.Project, fmt.Sprintf("%s%02d", r.Name, n)) }
+
+// AsChild undoes Child, if the name is one that a child could have.
+func (r Ref) AsChild() (base Ref, number int, possible bool) {
+	cut := max(len(r.Name)-2, 0)
+	number, _ = strconv.Atoi(r.Name[cut:])
+	base = Queue(r.Project, r.Name[:cut])
+	return base, number, number > 0 && base.Child(number) == r
+}
 
 // DeadLetters names the dead-letter queue that a queue makes for itself.
 func (r Ref) DeadLetters() Ref { return Queue(r.Project, r.Name+deadSuffix) }

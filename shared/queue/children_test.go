@@ -122,6 +122,20 @@ func TestShrinkingSurvivesACrash(t *testing.T) {
 	})
 }
 
+func TestARedriveIntoAChildThatIsThenRemovedMovesOnce(t *testing.T) {
+	atEveryCrash(t, `{"children": 2}`, func(q, crasher subject) {
+		q.child(1).publish(text("a"))
+		q.child(1).settle(wire.OutcomeExpire, nil, q.child(1).lease(1)...)
+		_, _ = crasher.engine.Redrive(q.ctx, q.dead().ref, wire.RedriveRequest{}, nil)
+		q.put(`{"children": 1}`)
+		q.wait(30)
+		q.maintain()
+		q.dead().redrive(wire.RedriveRequest{})
+		require.Equal(q.t, []string{"a"}, q.drain())
+		q.dead().requireCounts(0, 0, 0)
+	})
+}
+
 func TestASpreadThatRacesWithShrinkingLosesNothing(t *testing.T) {
 	onBothTables(t, `{"children": 2}`, func(t *testing.T, q subject) {
 		q.spread("", keyed("k", "a"))

@@ -144,8 +144,8 @@ func (e *Engine) finishMove(ctx context.Context, dest *catalog.Record, root, led
 // copyMoving publishes a hold's messages to their target, and returns the offsets that it could.
 func (e *Engine) copyMoving(ctx context.Context, p publication, root *page.Page, hold page.Hold) (page.Offsets, error) {
 	source := p.dest
-	target, err := e.moveTarget(ctx, source, hold.Move)
-	if err != nil || target == nil {
+	target, child, err := e.moveTarget(ctx, source, hold.Move)
+	if p.onlyChild = child; err != nil || target == nil {
 		return nil, err
 	}
 	bodies, err := e.readBodies(ctx, source, root, hold.Offsets, segment.Uncached)
@@ -202,17 +202,26 @@ func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *c
 }
 
 // moveTarget falls back on the dead-letter queue for dead letters. For other
-// messages it returns nil if the target is gone, and they stay.
-func (e *Engine) moveTarget(ctx context.Context, source *catalog.Record, move page.Move) (*catalog.Record, error) {
+// messages it returns nil if the target is gone, and they stay. A child is
+// reached through its base, whose idempotency records outlive shrinking.
+func (e *Engine) moveTarget(ctx context.Context, source *catalog.Record, move page.Move) (target *catalog.Record, child int, err error) {
 	ref, _ := catalog.ParseRef(move.Target)
-	target, err := e.catalog.Read(ctx, ref)
-	switch {
-	case err != nil || target.Live():
-		return target, err
-	case move.Reason == "":
-		return nil, nil
+	if target, err = e.catalog.Read(ctx, ref); err != nil || target.Live() && target.Child == 0 {
+		return target, 0, err
 	}
-	return e.catalog.DeadLetterQueue(ctx, source)
+	if baseRef, number, possible := ref.AsChild(); possible {
+		if base, err := e.catalog.Read(ctx, baseRef); err != nil || base.Live() && base.HasHadChild(number) {
+			return base, number, err
+		}
+	}
+	switch {
+	case target.Live():
+		return target, 0, nil
+	case move.Reason == "":
+		return nil, 0, nil
+	}
+	target, err = e.catalog.DeadLetterQueue(ctx, source)
+	return target, 0, err
 }
 
 func movedCopy(source *catalog.Record, root *page.Page, hold page.Hold, offset int, m segment.Message, now time.Time) segment.Message {

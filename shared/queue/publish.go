@@ -27,6 +27,8 @@ type publication struct {
 	began       time.Time
 	spread      bool
 	firstChild  int
+	// onlyChild, if set, gets all the messages for as long as it exists.
+	onlyChild int
 	// copied messages come from another destination. They are taken as they
 	// are, and their dedupId has done its work.
 	copied bool

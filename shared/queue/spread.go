@@ -54,6 +54,12 @@ func (p *publication) loadChildren(ctx context.Context) error {
 // keeps its child, and otherwise in even runs over the active ones.
 func (p *publication) deal(dealt []uint8) {
 	count, children := p.dest.Children, p.children
+	if len(children) == 0 {
+		for i := range dealt {
+			dealt[i] = uint8(p.onlyChild)
+		}
+		return
+	}
 	var active []uint8
 	for _, child := range children {
 		if child.Active {
@@ -66,7 +72,7 @@ func (p *publication) deal(dealt []uint8) {
 			keyless++
 		}
 	}
-	for i, seen := 0, 0; i < len(dealt) && len(children) > 0; i++ {
+	for i, seen := 0, 0; i < len(dealt); i++ {
 		if key := p.messages[i].Key; key != "" {
 			dealt[i] = uint8(1 + binary.BigEndian.Uint64(segment.Fingerprint(key, nil))%uint64(count))
 			continue
