@@ -268,14 +268,20 @@ func (p *publication) tryAppend(ctx context.Context, s *stored) error {
 	if !errors.Is(err, page.ErrWindowSpent) {
 		return err
 	}
-	if tail, err = p.startTail(ctx, s.target, window.Lane); err != nil {
-		return err
+	// The walk ended at the lane's tail, but a keyed lane may have to be opened again.
+	if window.Lane.Kind == page.Keyed {
+		if tail, err = p.startTail(ctx, s.target, window.Lane); err != nil {
+			return err
+		}
 	}
 	record, err := p.segments.MoveWindow(ctx, s.Record, head.Address(window.Lane, tail.Number).String())
 	if err != nil {
 		return err
 	}
-	s.Record = record
+	// Another attempt may have moved it first, to a later run of a keyed lane.
+	if s.Record = record; window.Lane.Kind != page.Keyed {
+		s.tail = &tail
+	}
 	return errRecordChanged
 }
 

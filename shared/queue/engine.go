@@ -108,7 +108,7 @@ var errContended = page.ErrContended
 
 // chore logs the failure of follow-up work that retention or a later request will redo.
 func (e *Engine) chore(ctx context.Context, dest *catalog.Record, what string, err error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, page.ErrEpochOver) {
 		e.log.WarnContext(ctx, "left for later: "+what, "destination", dest.Ref.String(), "error", err)
 	}
 }

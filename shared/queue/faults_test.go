@@ -179,3 +179,23 @@ func TestAPageThatIsSentTwiceDoesNotComeBackInARemovedChild(t *testing.T) {
 	}).spread("", keyed("k", "b"))
 	require.Equal(t, []string{"b"}, q.drain())
 }
+
+func TestASpreadFindsTheTailOfAChildThatOthersHaveFilled(t *testing.T) {
+	q := inMemory(t, `{"children": 2}`)
+	q.spread("", keyed("k", "first"))
+	q.frozenBefore("update", "p:", func() {
+		for _, body := range numbers(0, 5*pageSlots) {
+			q.spread("", keyed("k", body))
+		}
+	}).spread("key", keyed("k", "overtaken"))
+	require.Len(t, q.drain(), 5*pageSlots+2)
+}
+
+func TestRetentionThatWasFrozenThroughAPurgeDeadLettersNothing(t *testing.T) {
+	q := inMemory(t, `{"maxDeliveries": 1}`)
+	q.publish(text("purged"))
+	q.lease(1)
+	q.wait(70)
+	q.frozenBefore("update", "p:", func() { q.purge("") }).maintain()
+	q.dead().requireCounts(0, 0, 0)
+}

@@ -206,8 +206,16 @@ func (e *Engine) copyToTopicOrKeep(ctx context.Context, p publication, source *c
 // reached through its base, whose idempotency records outlive shrinking.
 func (e *Engine) moveTarget(ctx context.Context, source *catalog.Record, move page.Move) (target *catalog.Record, child int, err error) {
 	ref, _ := catalog.ParseRef(move.Target)
-	if target, err = e.catalog.Read(ctx, ref); err != nil || target.Live() && target.Child == 0 {
-		return target, 0, err
+	heads, err := e.catalog.ReadAll(ctx, []catalog.Ref{source.Ref, ref})
+	if err != nil {
+		return nil, 0, err
+	}
+	// A mover that was frozen through a purge must not bring the purged messages back.
+	if !heads[0].Live() || heads[0].Head.Epoch != source.Head.Epoch {
+		return nil, 0, page.ErrEpochOver
+	}
+	if target = heads[1]; target.Live() && target.Child == 0 {
+		return target, 0, nil
 	}
 	if baseRef, number, possible := ref.AsChild(); possible {
 		if base, err := e.catalog.Read(ctx, baseRef); err != nil || base.Live() && base.HasHadChild(number) {
