@@ -197,8 +197,13 @@ func (p *publication) storeRun(ctx context.Context, root string, r *run) (*store
 var errRecordChanged = errors.New("segment record changed")
 
 func (p *publication) appendOf(ctx context.Context, s *stored, window page.Address) page.Append {
+	// Another attempt may have stored it after this one began, and it must not seem older than it is.
+	at := p.began
+	if !s.created {
+		at = p.now()
+	}
 	return page.Append{
-		Ref: s.Ref, At: p.began, Window: window, Delays: s.plan.Delays, Barrier: s.plan.Barrier, Private: s.private(),
+		Ref: s.Ref, At: at, Window: window, Delays: s.plan.Delays, Barrier: s.plan.Barrier, Private: s.private(),
 		StillStored: func() error {
 			record, err := p.segments.Reload(ctx, s.Ref)
 			if err == nil && record.Window != s.Window {

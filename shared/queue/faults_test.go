@@ -199,3 +199,16 @@ func TestRetentionThatWasFrozenThroughAPurgeDeadLettersNothing(t *testing.T) {
 	q.frozenBefore("update", "p:", func() { q.purge("") }).maintain()
 	q.dead().requireCounts(0, 0, 0)
 }
+
+func TestAMessageIsNoOlderThanTheAttemptThatStoredIt(t *testing.T) {
+	q := inMemory(t, `{"expireSeconds": 30}`)
+	q.publish(text("opens the page"))
+	q.drain()
+	q.frozenBefore("put", "s:", func() {
+		q.wait(40)
+		_, err := q.once("update", "p:", func(write) error { return errCrash }).tryPublish("k", text("young"))
+		require.ErrorIs(t, err, errCrash)
+	}).publishAs("k", text("young"))
+	q.maintain()
+	require.Equal(t, []string{"young"}, q.drain())
+}
