@@ -1,9 +1,11 @@
 package simulation
 
 import (
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
 
@@ -74,7 +76,9 @@ func (p *parcel) mayBeConsumed(during span) bool {
 	for _, d := range p.deliveries {
 		for _, a := range d.acks {
 			// An ack that is overtaken by a purge or a deletion answers gone, whatever it did before.
-			childRemoved := p.family.resizes && a.verdict == wire.Gone && d.from() != p.family.base && !p.family.holdsDeadLetters(d.from())
+			// One that was sent to a child itself finds that child missing.
+			foundNothing := a.verdict == wire.Gone || errors.Is(a.err, problem.QueueNotFound)
+			childRemoved := p.family.resizes && foundNothing && d.from() != p.family.base && !p.family.holdsDeadLetters(d.from())
 			overtaken := a.overlaps(during) && (p.family.emptiedDuring(a.span) || p.family.deletedDuring(a.span) || childRemoved)
 			if a.outcome == wire.OutcomeDone && (unsure(a.request) || overtaken) {
 				return true
