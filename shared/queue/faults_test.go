@@ -212,3 +212,21 @@ func TestAMessageIsNoOlderThanTheAttemptThatStoredIt(t *testing.T) {
 	q.maintain()
 	require.Equal(t, []string{"young"}, q.drain())
 }
+
+func TestARetryThatIsDealtOtherwiseSeesAPurgeOfTheFirstAttemptsChild(t *testing.T) {
+	q := inMemory(t, `{"children": 2}`)
+	// The retrier takes turns, so it would itself pick the other child in about half of the rounds.
+	for _, key := range numbers(0, 20) {
+		q.spread("", texts("opens", "both")...)
+		q.wait(6)
+		q.spread("", texts("remembers", "both")...)
+		_, err := q.cold().engine.Purge(q.ctx, q.ref, true, "")
+		require.NoError(t, err)
+		request := wire.PublishRequest{Spread: true, Messages: []wire.Outgoing{{Body: text("kept").Body, DedupID: key}}}
+		noteOnly, _ := q.crashing(1, true)
+		_, err = noteOnly.engine.Publish(q.ctx, q.ref, request, key)
+		require.ErrorIs(t, err, errCrash)
+		q.spread(key, request.Messages...)
+		require.Equal(t, []string{"kept"}, q.cold().drain())
+	}
+}

@@ -37,8 +37,12 @@ type publication struct {
 	// heard, if set, learns which messages reached a subscriber. That was fixed by the first attempt.
 	heard []bool
 
-	dest        *catalog.Record
-	children    []*catalog.Record
+	dest     *catalog.Record
+	children []*catalog.Record
+	// remembered marks the children that were not read since the publish began.
+	// If it is set, dest was not either. They are good for dealing, but another
+	// attempt's routing may lead to them.
+	remembered  map[int]bool
 	subscribers []catalog.Subscriber
 }
 
@@ -79,7 +83,7 @@ func (e *Engine) Publish(ctx context.Context, ref catalog.Ref, request wire.Publ
 			return result, errContended
 		}
 		if p.dest, err = e.getOrCreate(ctx, ref); err == nil {
-			p.children = nil
+			p.children, p.remembered = nil, nil
 			result, err = p.run(ctx)
 		}
 	}

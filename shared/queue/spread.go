@@ -30,7 +30,10 @@ func (p *publication) trySpread(ctx context.Context, ref catalog.Ref) (wire.Publ
 	if err != nil {
 		return wire.PublishResult{}, err
 	}
-	p.children = slices.Clone(p.children)
+	p.children, p.remembered = slices.Clone(p.children), map[int]bool{}
+	for _, child := range p.children {
+		p.remembered[child.Child] = !slices.Contains(dealt, uint8(child.Child))
+	}
 	for i, child := range fresh {
 		remembered := &p.children[dealt[i]-1]
 		if !child.Follows(p.dest) || child.Active != (*remembered).Active {

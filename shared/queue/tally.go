@@ -32,7 +32,7 @@ func (p *publication) tallyKeyed(ctx context.Context, segments []*stored) error 
 	}
 	return fan.Each(ctx, len(shares), func(i int) error {
 		tallying := *p
-		tallying.dest = shares[i].first.target
+		tallying.dest, tallying.remembered = shares[i].first.target, nil
 		return tallying.tally(ctx, page.Published, "published/"+shares[i].first.Name(), shares[i].count)
 	})
 }
