@@ -137,7 +137,21 @@ func (f *family) deletedDuring(during span) bool {
 // mayRepeat names the two cases in which a second copy is within the promises:
 // idempotency ends with its queue, and with its window.
 func (p *parcel) mayRepeat() bool {
-	return p.overdue || p.family.deletedDuring(span{p.begin, p.lastAttempt})
+	return p.overdue || p.family.deletedDuring(span{p.begin, p.lastAttempt}) || p.movedAcrossDeletion()
+}
+
+// movedAcrossDeletion reports whether one move reached a queue both before and
+// after it was deleted. That can happen between two audits.
+func (p *parcel) movedAcrossDeletion() bool {
+	for i, first := range p.deliveries {
+		for _, second := range p.deliveries[i+1:] {
+			if first.Dead != nil && second.Dead != nil && first.Dead.ID == second.Dead.ID && first.ID != second.ID &&
+				p.family.deletedDuring(span{first.lease.begin, second.lease.end}) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (m *message) parcelOf(f *family) *parcel {
