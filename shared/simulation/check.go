@@ -76,10 +76,7 @@ func (p *parcel) mayBeConsumed(during span) bool {
 	for _, d := range p.deliveries {
 		for _, a := range d.acks {
 			// An ack that is overtaken by a purge or a deletion answers gone, whatever it did before.
-			// One that was sent to a child itself finds that child missing.
-			foundNothing := a.verdict == wire.Gone || errors.Is(a.err, problem.QueueNotFound)
-			childRemoved := p.family.resizes && foundNothing && d.from() != p.family.base && !p.family.holdsDeadLetters(d.from())
-			overtaken := a.overlaps(during) && (p.family.emptiedDuring(a.span) || p.family.deletedDuring(a.span) || childRemoved)
+			overtaken := a.overlaps(during) && (p.family.emptiedDuring(a.span) || p.family.deletedDuring(a.span) || d.childMayBeRemoved(a))
 			if a.outcome == wire.OutcomeDone && (unsure(a.request) || overtaken) {
 				return true
 			}
@@ -87,6 +84,14 @@ func (p *parcel) mayBeConsumed(during span) bool {
 	}
 	return slices.ContainsFunc(p.finishes(), func(r *request) bool { return r.begin < during.end }) ||
 		p.family.settings.Delivery == wire.AtMostOnce && slices.ContainsFunc(p.family.leases, func(l *lease) bool { return unsure(l.request) })
+}
+
+// childMayBeRemoved reports whether an ack answered as one does whose child is
+// removed after its write: gone or, if it was sent to the child itself, missing.
+func (d *delivery) childMayBeRemoved(a *ack) bool {
+	f := d.parcel.family
+	foundNothing := a.verdict == wire.Gone || errors.Is(a.err, problem.QueueNotFound)
+	return f.resizes && foundNothing && d.from() != f.base && !f.holdsDeadLetters(d.from())
 }
 
 func (p *parcel) mayBeRemoved(by moment) bool {
@@ -172,7 +177,8 @@ func (w *world) checkReceipt(d *delivery) {
 		}
 		live := a.end < d.heldUntil(n)-w.tolerance() && !p.family.emptiedDuring(span{d.lease.begin, a.end})
 		// A write that was sent twice can find its own work done.
-		if live && a.verdict != wire.OK && !a.resent {
+		tookEffect := a.outcome == wire.OutcomeDone && d.childMayBeRemoved(a) && d == p.deliveries[len(p.deliveries)-1]
+		if live && a.verdict != wire.OK && !a.resent && !tookEffect {
 			w.violate(ruleHolder, "r%d was told that m%d is %s during its lease", a.number, p.number, a.verdict)
 		}
 		for _, later := range p.deliveries {
