@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
@@ -92,6 +93,26 @@ func (s *Store) syncChild(ctx context.Context, base *Record, number int, child *
 		}
 	}
 	return nil, page.ErrContended
+}
+
+// Disown follows the deletion of a base. A child that was made anew while that
+// was under way outlives it, and must not vouch for it.
+func (s *Store) Disown(ctx context.Context, base *Record) error {
+	children, err := s.Children(ctx, base)
+	if err != nil {
+		return err
+	}
+	incarnation, _ := base.revision()
+	return fan.Each(ctx, len(children), func(i int) error {
+		follows := children[i].item[attrFollows]
+		if !strings.HasPrefix(follows.Text(), incarnation) {
+			return nil
+		}
+		_, err := s.table.Update(ctx, children[i].Ref.Key(), table.Update{
+			Actions: []table.Action{table.Remove(attrFollows)}, Conditions: []table.Condition{table.Equal(attrFollows, follows)},
+		})
+		return table.IgnoreRefusal(err)
+	})
 }
 
 // DeadLetterQueue returns a queue's dead-letter queue, and makes it if it is missing.

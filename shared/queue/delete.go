@@ -45,7 +45,7 @@ func (e *Engine) Delete(ctx context.Context, ref catalog.Ref, force bool) error 
 		}
 	}
 	e.waiters.wake(dest, wire.MaxBatch)
-	return nil
+	return e.catalog.Disown(ctx, dest)
 }
 
 // deletedWith returns a destination followed by those that go with it.

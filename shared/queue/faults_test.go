@@ -230,3 +230,16 @@ func TestARetryThatIsDealtOtherwiseSeesAPurgeOfTheFirstAttemptsChild(t *testing.
 		require.Equal(t, []string{"kept"}, q.cold().drain())
 	}
 }
+
+func TestAChildThatOutlivesItsBaseDoesNotVouchForIt(t *testing.T) {
+	q := inMemory(t, `{"children": 2}`)
+	deleter := q.through(intercepted{q.table, func(w write) error {
+		if w.key == q.ref.Key() {
+			q.spread("", text("makes the deleted children anew"))
+		}
+		return w.send()
+	}})
+	require.NoError(t, deleter.engine.Delete(q.ctx, q.ref, true))
+	_, err := q.engine.Publish(q.ctx, q.ref, wire.PublishRequest{Messages: texts("a"), Spread: true}, "k")
+	require.ErrorIs(t, err, problem.QueueNotFound)
+}
