@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,6 +82,12 @@ func (s *Store) syncChild(ctx context.Context, base *Record, number int, child *
 			return child, nil
 		default:
 			first = []table.Action{table.Set(attrVersion, table.Int(child.Version+1))}
+		}
+		// Versions of two incarnations do not compare, so only the base as it is now may take a child over.
+		if child.Live() && !strings.HasPrefix(child.item[attrFollows].Text(), incarnation) {
+			if current, err := s.Read(ctx, base.Ref); err != nil || !current.Live() || current.Incarnation != base.Incarnation {
+				return nil, cmp.Or(err, base.Ref.NotFound())
+			}
 		}
 		err := edit.do(ref, append(first, table.Set(attrFollows, table.String(follows)),
 			table.Set(attrSettings, base.item[attrSettings]), table.Set(attrLimit, base.item[attrLimit]))...)

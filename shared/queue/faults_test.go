@@ -243,3 +243,15 @@ func TestAChildThatOutlivesItsBaseDoesNotVouchForIt(t *testing.T) {
 	_, err := q.engine.Publish(q.ctx, q.ref, wire.PublishRequest{Messages: texts("a"), Spread: true}, "k")
 	require.ErrorIs(t, err, problem.QueueNotFound)
 }
+
+func TestAnEditOfADeletedBaseLeavesItsSuccessorsChildrenAlone(t *testing.T) {
+	q := inMemory(t, `{"children": 2}`)
+	editor := q.once("update", "q:default/queue/q", func(w write) error {
+		err := w.send()
+		require.NoError(t, q.engine.Delete(q.ctx, q.ref, true))
+		q.put(`{"children": 2, "team": "new"}`)
+		return err
+	})
+	require.ErrorIs(t, editor.tryPut(`{"team": "old"}`), problem.QueueNotFound)
+	require.Equal(t, "new", q.child(1).settings().Team)
+}

@@ -48,7 +48,7 @@ func (p *publication) loadChildren(ctx context.Context) error {
 	family, err := p.catalog.SyncFamily(ctx, p.dest)
 	p.children = slices.DeleteFunc(family, func(child *catalog.Record) bool { return child.Draining })
 	if err == nil && len(p.children) == p.dest.Children {
-		p.hints.of(p.dest.Ref).sawFamily(p.dest, p.children, p.now())
+		p.hints.of(p.dest.Ref).sawFamily(p.dest, p.children, p.began)
 	}
 	return err
 }
