@@ -167,6 +167,7 @@ func (b *browser) sees(selector, text string) {
 // refresh fires the page's five-second timer, and waits for the new figures.
 func (b *browser) refresh() {
 	b.t.Helper()
-	b.await(`(document.getElementById("live").old = true, timers[5000](), true)`)
-	b.await(`!document.getElementById("live").old && !document.querySelector(".htmx-added, .htmx-settling")`)
+	b.await(`document.getElementById("live").old = true`)
+	// A tick is dropped while a search is under way or settling, so it fires again, as the real timer does.
+	b.await(`document.getElementById("live").old ? (timers[5000](), false) : !document.querySelector(".htmx-added, .htmx-settling")`)
 }
