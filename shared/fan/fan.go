@@ -3,8 +3,8 @@ package fan
 
 import (
 	"context"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 )
 
 // Width is the most tasks that one call runs at a time.
@@ -33,12 +33,27 @@ func Each(ctx context.Context, n int, task func(i int) error) error {
 		}
 		return first
 	}
-	var group errgroup.Group
-	group.SetLimit(Width)
-	for i := range n {
-		group.Go(func() error { return task(i) })
+	var (
+		started atomic.Int64
+		failure atomic.Pointer[error]
+		helpers sync.WaitGroup
+	)
+	work := func(i int) {
+		for ; i < n; i = Width + int(started.Add(1)) - 1 {
+			if err := task(i); err != nil {
+				failure.CompareAndSwap(nil, &err)
+			}
+		}
 	}
-	return group.Wait()
+	for i := 1; i < min(n, Width); i++ {
+		helpers.Go(func() { work(i) })
+	}
+	// The caller's stack has grown already, so it takes the first task, which is usually the deepest.
+	work(0)
+	if helpers.Wait(); failure.Load() != nil {
+		return *failure.Load()
+	}
+	return nil
 }
 
 // All is Each for tasks that differ.

@@ -91,10 +91,9 @@ func (p *Page) decodeState() error {
 	if p.Next < 0 || p.Next > p.Count || p.Count > OffsetLimit {
 		return compact.ErrMalformed
 	}
-	for name := range p.item {
-		if name == "" || name[0] != leasePrefix && name[0] != delayPrefix && name[0] != holdPrefix {
-			continue
-		}
+	names := p.names(make([]string, 0, 2*crowd), leasePrefix, delayPrefix, holdPrefix)
+	p.Holds = slices.Grow(p.Holds, len(names))
+	for _, name := range names {
 		hold, err := decodeHold(name, p.item, p.Born)
 		switch {
 		case err != nil:
@@ -117,6 +116,16 @@ func (p *Page) decodeState() error {
 		p.outbox = append(p.outbox, hold)
 	}
 	return cmp.Or(skipped.Close(), outbox.Close())
+}
+
+// names appends those of the page's attributes that start with one of the prefixes.
+func (p *Page) names(names []string, prefixes ...byte) []string {
+	for name := range p.item {
+		if name != "" && slices.Contains(prefixes, name[0]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Sealed reports whether the page takes no more appends. That is final.
@@ -240,15 +249,13 @@ func packEntry(ref segment.Ref, at, born time.Time) int64 {
 func entryName(ref segment.Ref) string { return string(segmentPrefix) + ref.Name() }
 
 func (p *Page) decodeEntries() []Entry {
-	var entries []Entry
-	for name, value := range p.item {
-		if name == "" || name[0] != segmentPrefix {
-			continue
-		}
-		packed := Packed(value.Int())
+	names, born := p.names(make([]string, 0, slots), segmentPrefix), p.Born.Truncate(time.Second)
+	entries := make([]Entry, 0, len(names))
+	for _, name := range names {
+		packed := Packed(p.item[name].Int())
 		if ref, ok := segment.ParseName(name[1:], segment.ShapeOf(packed.Count(), packed.rest()>>ageBits)); ok {
 			age := time.Duration(packed.rest()&(1<<ageBits-1)) * time.Second
-			entries = append(entries, Entry{ref, packed.Start(), p.Born.Truncate(time.Second).Add(age)})
+			entries = append(entries, Entry{ref, packed.Start(), born.Add(age)})
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Start, b.Start) })

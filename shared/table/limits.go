@@ -64,10 +64,10 @@ func (u Update) Check() error {
 // CheckAgainst refuses arithmetic on attributes that old lacks or holds in another kind.
 func (u Update) CheckAgainst(old Item) error {
 	for _, action := range u.Actions {
-		if action.Verb == VerbSum && old[action.Source].kind != KindInt {
+		if action.Verb == VerbSum && old[action.Source].Kind() != KindInt {
 			return invalid("attribute %q is not a number", action.Source)
 		}
-		if held := old[action.Name]; action.Verb == VerbAdd && held.Exists() && held.kind != action.Value.kind {
+		if held := old[action.Name]; action.Verb == VerbAdd && held.Exists() && held.Kind() != action.Value.Kind() {
 			return invalid("attribute %q holds another kind than is added to it", action.Name)
 		}
 	}
@@ -92,12 +92,12 @@ func checkAttribute(name string, value Value) error {
 	case name == "" || name == AttrPK || name == AttrSK:
 		return invalid("an attribute cannot be named %q", name)
 	case name == AttrIndexPK:
-		return checkKeyPart(name, value.text, MaxPartitionKeyBytes)
+		return checkKeyPart(name, value.Text(), MaxPartitionKeyBytes)
 	case name == AttrIndexSK:
-		return checkKeyPart(name, value.text, MaxSortKeyBytes)
-	case !value.Exists(), value.kind == KindIntSet && len(value.set) == 0:
+		return checkKeyPart(name, value.Text(), MaxSortKeyBytes)
+	case !value.Exists(), value.Kind() == KindIntSet && len(value.IntSet()) == 0:
 		return invalid("attribute %q has no value", name)
-	case !utf8.ValidString(value.text):
+	case !utf8.ValidString(value.Text()):
 		return invalid("attribute %q is not UTF-8", name)
 	}
 	return nil

@@ -14,11 +14,12 @@ func ItemBytes(key Key, item Item) int {
 	}
 	size := len(AttrPK) + len(key.PK) + len(AttrSK) + len(key.SK)
 	for name, value := range item {
-		size += len(name) + len(value.text) + len(value.bytes)
-		if value.kind == KindInt {
-			size += numberBytes(value.n)
+		if value.content == number {
+			size += len(name) + numberBytes(value.n)
+			continue
 		}
-		for _, member := range value.set {
+		size += len(name) + len(value.Text()) + len(value.Bytes())
+		for _, member := range value.IntSet() {
 			size += numberBytes(member)
 		}
 	}
@@ -45,7 +46,7 @@ type IndexEntry struct{ PK, SK string }
 
 // IndexEntry returns the item's place in the index.
 func (item Item) IndexEntry() IndexEntry {
-	entry := IndexEntry{PK: item[AttrIndexPK].text, SK: item[AttrIndexSK].text}
+	entry := IndexEntry{PK: item[AttrIndexPK].Text(), SK: item[AttrIndexSK].Text()}
 	if entry.PK == "" || entry.SK == "" {
 		return IndexEntry{}
 	}

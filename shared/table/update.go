@@ -62,8 +62,8 @@ func (u Update) Apply(old Item) Item {
 		case VerbSum:
 			item[action.Name] = Int(old[action.Source].n + action.Value.n)
 		case VerbAdd:
-			if action.Value.kind == KindIntSet {
-				item[action.Name] = IntSet(slices.Concat(old[action.Name].set, action.Value.set)...)
+			if action.Value.Kind() == KindIntSet {
+				item[action.Name] = IntSet(slices.Concat(old[action.Name].IntSet(), action.Value.IntSet())...)
 			} else {
 				item[action.Name] = Int(old[action.Name].n + action.Value.n)
 			}
@@ -156,17 +156,17 @@ func (c Condition) holds(item Item) bool {
 	case TestEqual:
 		return value.Equal(c.Value)
 	case TestAtMost:
-		return value.kind == c.Value.kind && compare(value, c.Value) <= 0
+		return value.Kind() == c.Value.Kind() && compare(value, c.Value) <= 0
 	case TestAtLeast:
-		return value.kind == c.Value.kind && compare(value, c.Value) >= 0
+		return value.Kind() == c.Value.Kind() && compare(value, c.Value) >= 0
 	case TestLacks:
-		return !slices.Contains(value.set, c.Value.n)
+		return !slices.Contains(value.IntSet(), c.Value.n)
 	case TestSize:
-		return int64(len(value.set)) == c.Value.n
+		return int64(len(value.IntSet())) == c.Value.n
 	case TestAny:
 		return slices.ContainsFunc(c.Choices, func(choice Condition) bool { return choice.holds(item) })
 	}
 	return false
 }
 
-func compare(a, b Value) int { return cmp.Or(cmp.Compare(a.n, b.n), cmp.Compare(a.text, b.text)) }
+func compare(a, b Value) int { return cmp.Or(cmp.Compare(a.n, b.n), cmp.Compare(a.Text(), b.Text())) }

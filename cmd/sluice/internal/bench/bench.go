@@ -176,7 +176,7 @@ func (r *run) measure(ctx context.Context) (Result, error) {
 	}
 	result.Seconds = time.Since(started).Seconds()
 	result.MessagesPerSecond = float64(r.Messages) / result.Seconds
-	result.Publish, result.Lease, result.Ack = r.meter.publish.summary(), r.meter.lease.summary(), r.meter.ack.summary()
+	result.Publish, result.Lease, result.Ack = r.meter.summary(r.meter.publish), r.meter.summary(r.meter.lease), r.meter.summary(r.meter.ack)
 	result.Total = r.meter.total
 	return result, err
 }

@@ -51,6 +51,8 @@ type Operation struct {
 	Latency
 	Cost
 	times []time.Duration
+	// usages are parsed after the clock has stopped.
+	usages []string
 }
 
 // meter is a transport that times the requests that carry messages, and reads their usage header.
@@ -78,17 +80,21 @@ func (m *meter) RoundTrip(request *http.Request) (*http.Response, error) {
 	case "acks":
 		operation = &m.ack
 	}
-	usage, _ := wire.ParseUsage(response.Header.Get(wire.HeaderUsage))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	operation.times = append(operation.times, took)
-	operation.add(usage, m.messages)
-	m.total.add(usage, m.messages)
+	operation.times, operation.usages = append(operation.times, took), append(operation.usages, response.Header.Get(wire.HeaderUsage))
 	return response, nil
 }
 
-func (o Operation) summary() Operation {
-	return Operation{Requests: len(o.times), Latency: latencyOf(o.times), Cost: o.Cost}
+// summary also adds the operation's cost to the total.
+func (m *meter) summary(o Operation) Operation {
+	summary := Operation{Requests: len(o.times), Latency: latencyOf(o.times)}
+	for _, header := range o.usages {
+		usage, _ := wire.ParseUsage(header)
+		summary.add(usage, m.messages)
+		m.total.add(usage, m.messages)
+	}
+	return summary
 }
 
 // ledger checks that each message arrives once, as it was sent.

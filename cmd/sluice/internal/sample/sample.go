@@ -44,13 +44,27 @@ func Order(seq, size int) []byte {
 	}
 	for separator := ""; withinSize(longer); separator = "," {
 		out = longer
-		longer = fmt.Appendf(out, `%s{"sku":"%08X","name":"%s %s","quantity":%d,"price":%d.%02d}`,
-			separator, r.Uint32(), pick(r, qualities), pick(r, goods), 1+r.IntN(5), 1+r.IntN(200), r.IntN(100))
+		longer = appendItem(append(out, separator...), r)
 	}
 	for out = append(out, `],"note":"`...); len(out) < size; {
 		out = append(append(out, pick(r, words)...), ' ')
 	}
 	return append(out[:size-len(`"}`)], `"}`...)
+}
+
+// appendItem does without fmt, which would take an eighth of a benchmark's processor time.
+func appendItem(out []byte, r *rand.Rand) []byte {
+	out = append(out, `{"sku":"`...)
+	for sku, shift := r.Uint32(), 28; shift >= 0; shift -= 4 {
+		out = append(out, "0123456789ABCDEF"[sku>>shift&15])
+	}
+	for _, text := range [...]string{`","name":"`, pick(r, qualities), " ", pick(r, goods), `","quantity":`} {
+		out = append(out, text...)
+	}
+	out = append(strconv.AppendInt(out, int64(1+r.IntN(5)), 10), `,"price":`...)
+	out = strconv.AppendInt(out, int64(1+r.IntN(200)), 10)
+	cents := byte(r.IntN(100))
+	return append(out, '.', '0'+cents/10, '0'+cents%10, '}')
 }
 
 // Noise returns size bytes that do not compress, after a number that Seq reads.
