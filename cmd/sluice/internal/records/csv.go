@@ -36,6 +36,12 @@ func (r row) used() int {
 	return n
 }
 
+// repeatedBy spots the header of the next of several files that were joined.
+func (r row) repeatedBy(other row) bool {
+	bare := func(cell string) string { return strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff")) }
+	return r.used() > 1 && slices.EqualFunc(r.cells[:r.used()], other.cells[:other.used()], func(a, b string) bool { return bare(a) == bare(b) })
+}
+
 type csvReader struct {
 	parser *csv.Reader
 	source *tracker
@@ -79,9 +85,6 @@ func readCSV(text *bufio.Reader, options *Options, named bool, emit emitFunc) er
 	if err != nil || found.headerLine == 0 {
 		return err
 	}
-	if found.titled && options.Notice != nil {
-		options.Notice(fmt.Sprintf("Line %d is the header; the lines above it were passed over.", found.headerLine))
-	}
 	for range found.headerLine - 1 {
 		if _, err := text.ReadSlice('\n'); err != nil {
 			return badLine(found.headerLine, "there is no header on this line")
@@ -92,6 +95,13 @@ func readCSV(text *bufio.Reader, options *Options, named bool, emit emitFunc) er
 	table, err := readHeader(reader)
 	if err != nil {
 		return err
+	}
+	switch {
+	case options.Notice == nil:
+	case found.titled:
+		options.Notice(fmt.Sprintf("Line %d is the header; the lines above it were passed over.", table.line))
+	case found.assumed:
+		options.Notice(fmt.Sprintf("Line %d is taken as the header: %.80s. --header-line names another.", table.line, strings.Join(table.cells, ", ")))
 	}
 	options.KeyField, options.DedupField = table.spelling(options.KeyField), table.spelling(options.DedupField)
 	return table.readRows(reader, options.AllRows, emit)
@@ -159,13 +169,6 @@ func (h header) readRows(reader *csvReader, allRows bool, emit emitFunc) error {
 		return nil
 	}
 	return err
-}
-
-// repeatedBy spots the header of the next of several files that were joined.
-func (h header) repeatedBy(r row) bool {
-	return len(h.cells) > 1 && slices.EqualFunc(h.cells, r.cells[:r.used()], func(name, cell string) bool {
-		return name == strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff"))
-	})
 }
 
 func (h header) object(r row) (object []byte, err error) {

@@ -16,10 +16,7 @@ const (
 	maxTitleRows = 12
 )
 
-var (
-	separatorLine = regexp.MustCompile(`^(?i)"?sep=([^\r\n])"?\r?\n`)
-	numeric       = regexp.MustCompile(`^\s*[-+]?[0-9]+([.,][0-9]+)?\s*$`)
-)
+var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^\r\n])"?\r?\n`)
 
 // layout is where a CSV file's table is and how it is written. headerLine is 0 for an empty file.
 type layout struct {
@@ -27,6 +24,8 @@ type layout struct {
 	headerLine int
 	// titled says that text stands above the header, and padded that a space follows each delimiter.
 	titled, padded bool
+	// assumed says that the header could as well be a title or a record.
+	assumed bool
 }
 
 // reading is a sample split by one delimiter.
@@ -66,7 +65,7 @@ func findLayout(sample []byte, options *Options, named bool) (layout, error) {
 	names := table.rows[at]
 	padded := table.delimiter != '\t' && names.used() > 1 &&
 		!slices.ContainsFunc(names.cells[1:names.used()], func(name string) bool { return !strings.HasPrefix(name, " ") })
-	return layout{table.delimiter, names.line, at > 0, padded}, nil
+	return layout{table.delimiter, names.line, at > 0, padded, options.HeaderLine == 0 && !table.isCertain(at)}, nil
 }
 
 // bestReading picks the delimiter under which the most rows have one width.
@@ -110,84 +109,4 @@ func split(sample []byte, delimiter rune, from int) reading {
 		result.width, result.support = 1, 0
 	}
 	return result
-}
-
-// findHeader returns the index of the first row that is not a title or a note above the table.
-func (t reading) findHeader() (int, error) {
-	fullest := slices.MaxFunc(t.rows, func(a, b row) int { return cmp.Compare(a.filled(), b.filled()) }).filled()
-	at := 0
-	for t.width > 1 && at < min(maxTitleRows, len(t.rows)-1) && t.isTitle(at, fullest) {
-		at++
-	}
-	names := t.rows[at]
-	if numbers := countFunc(names.cells, numeric.MatchString); numbers == names.filled() || numbers > 0 && at > 0 {
-		return 0, badLine(names.line, "this should be the header, but it has numbers; add a header, or give its line with --header-line")
-	}
-	for i := at + 1; i < min(maxTitleRows, len(t.rows)-1); i++ {
-		if t.gapAfter(i-1) && t.labelsNumbers(i) || i == 1 && t.mayHeadOneColumn(i) {
-			return 0, badLine(t.rows[i].line, "this or line %d could be the header; say which with --header-line", names.line)
-		}
-	}
-	return at, nil
-}
-
-func (t reading) isTitle(i, fullest int) bool {
-	r := t.rows[i]
-	first := strings.TrimSpace(r.cells[0])
-	switch {
-	case fullest > 1 && r.filled() == 1 && first != "":
-		return true
-	case r.filled() <= 2 && strings.HasSuffix(first, ":") && !strings.HasSuffix(r.cells[r.used()-1], ":"):
-		return true // "Exported:", "2030-01-31"
-	}
-	// Details of an export: narrow rows, then an empty one.
-	for ; i < len(t.rows)-1 && t.rows[i].filled() < fullest && t.rows[i].used() < fullest; i++ {
-		if t.gapAfter(i) {
-			return true
-		}
-	}
-	return false
-}
-
-// mayHeadOneColumn is for a file whose title is as wide as its table. A name
-// stands above numbers, or has an empty row above it and none below.
-func (t reading) mayHeadOneColumn(i int) bool {
-	if t.width > 1 || numeric.MatchString(t.rows[i].cells[0]) {
-		return false
-	}
-	return t.labelsNumbers(i) || t.gapAfter(i-1) && !t.gapAfter(i)
-}
-
-func (t reading) gapAfter(i int) bool {
-	return t.rows[i+1].line > t.rows[i].line+1+strings.Count(strings.Join(t.rows[i].cells, ""), "\n")
-}
-
-// isUnits reports whether a row has no first cell, as the rows below have, and labels their numbers.
-func (t reading) isUnits(i int) bool {
-	noFirst := func(r row) bool { return blank(r.cells[0]) }
-	return i+2 < len(t.rows) && noFirst(t.rows[i]) && !slices.ContainsFunc(t.rows[i+1:], noFirst) && t.labelsNumbers(i)
-}
-
-// labelsNumbers reports whether a row has no numbers, and has text above a column that is all numbers.
-func (t reading) labelsNumbers(i int) bool {
-	labels := t.rows[i].cells
-	if slices.ContainsFunc(labels, numeric.MatchString) {
-		return false
-	}
-	for column, label := range labels {
-		notNumber := func(r row) bool { return column >= len(r.cells) || !numeric.MatchString(r.cells[column]) }
-		if !blank(label) && !slices.ContainsFunc(t.rows[i+1:], notNumber) {
-			return true
-		}
-	}
-	return false
-}
-
-func countFunc(cells []string, match func(string) bool) (n int) {
-	for _, cell := range cells {
-		if match(cell) {
-			n++
-		}
-	}
-	return n
 }

@@ -51,7 +51,7 @@ type Options struct {
 	KeyField, DedupField string
 	// Defaults has what applies to every message that does not say otherwise.
 	Defaults wire.Outgoing
-	// Notice hears of lines that were passed over.
+	// Notice hears of lines that were passed over, and of a header that had to be assumed.
 	Notice func(text string)
 }
 
