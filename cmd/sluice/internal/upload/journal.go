@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -36,6 +37,25 @@ type entry struct {
 	First  int64  `json:"first"`
 	Count  int    `json:"count,omitzero"`
 	Digest string `json:"digest,omitempty"`
+	To     target `json:"to"`
+}
+
+// target is where a journal's batches went.
+type target struct {
+	Name string `json:"name"`
+	// CreatedAt is zero if the queue was yet to be made by the first batch.
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+}
+
+func (t target) String() string {
+	if t.CreatedAt.IsZero() {
+		return t.Name
+	}
+	return t.Name + " created at " + t.CreatedAt.Format(time.RFC3339)
+}
+
+func (t target) becomes(now target) bool {
+	return t.Name == now.Name && (t.CreatedAt.IsZero() || t.CreatedAt.Equal(now.CreatedAt))
 }
 
 // journal remembers which batches of an input were sent and answered.
@@ -44,6 +64,7 @@ type journal struct {
 	lock *flock.Flock
 	// run makes this upload's idempotency keys unlike any other's.
 	run string
+	to  target
 	// earlier has the batches of earlier runs that were not refused, by their first record.
 	earlier  map[int64]entry
 	finished bool
@@ -86,7 +107,7 @@ func (j *journal) load() (err error) {
 		if err := wire.Unmarshal(line, &e); err != nil || e.Run == "" {
 			return fmt.Errorf("%s is damaged or not a journal, so what was published is unknown; delete it to publish everything again", j.path)
 		}
-		j.run, j.finished = e.Run, e.State == stateFinished
+		j.run, j.to, j.finished = e.Run, e.To, e.State == stateFinished
 		switch e.State {
 		case stateSent, stateStored:
 			j.earlier[e.First] = e
@@ -117,7 +138,7 @@ func (j *journal) key(first int64) string {
 }
 
 func (j *journal) record(e entry, s state) error {
-	e.Run, e.State = j.run, s
+	e.Run, e.To, e.State = j.run, j.to, s
 	line, err := wire.Marshal(e)
 	if err != nil {
 		return err

@@ -36,11 +36,25 @@ func (r *run) prepare(ctx context.Context) error {
 	if !missing {
 		r.pin.Do(func() { r.pinJournal(settings) })
 	}
-	if err = r.journal.load(); err == nil && (r.Restart || missing) {
-		err = r.journal.restart()
-	}
-	if err != nil {
+	if err := r.resume(settings, missing); err != nil {
 		return errors.Join(err, r.journal.close(false))
+	}
+	return nil
+}
+
+// resume reads the journal. One that the user named may be another destination's,
+// and would then pass over records that never came here, or be lost to its own.
+func (r *run) resume(settings wire.Destination, missing bool) error {
+	if err := r.journal.load(); err != nil {
+		return err
+	}
+	earlier := r.journal.to
+	r.journal.to = target{fmt.Sprintf("%s %s/%s", r.Kind, r.Client.ProjectName(), r.Name), settings.CreatedAt}
+	if r.Journal != "" && !r.Restart && len(r.journal.earlier) > 0 && !earlier.becomes(r.journal.to) {
+		return fmt.Errorf("%s is the journal of another destination, the %s; check the name and the URL, or name a new journal", r.Journal, earlier)
+	}
+	if r.Restart || missing {
+		return r.journal.restart()
 	}
 	return nil
 }

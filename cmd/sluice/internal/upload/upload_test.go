@@ -249,6 +249,27 @@ func TestAJournalSurvivesATornLineAndGuardsOtherFiles(t *testing.T) {
 	require.ErrorContains(t, err, "not a journal")
 }
 
+func TestANamedJournalServesOneDestination(t *testing.T) {
+	f := start(t, nil)
+	f.server.Admin(t, "PUT queues/other", "{}")
+	journal := filepath.Join(f.folder, "progress")
+	publish := func(name string, last int) error {
+		_, err := f.publish(lines(1, last), upload.Job{Path: file.Path, Journal: journal, Name: name})
+		return err
+	}
+	require.NoError(t, publish("jobs", 20))
+	for _, name := range []string{"other", "misspelt"} {
+		require.ErrorContains(t, publish(name, 30), "another destination, the queue default/jobs")
+	}
+	require.NoError(t, publish("jobs", 30))
+	require.Equal(t, numbers(1, 30), sorted(f.drain("jobs")))
+
+	f.clock.Advance(time.Second)
+	f.server.Admin(t, "DELETE queues/jobs", "")
+	f.server.Admin(t, "PUT queues/jobs", "{}")
+	require.ErrorContains(t, publish("jobs", 30), "another destination")
+}
+
 func TestALiveStreamIsPublishedAsItComesAndCanBeInterrupted(t *testing.T) {
 	f := start(t, nil)
 	input, feed := io.Pipe()
