@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -136,6 +137,34 @@ func TestViewPagesMergeExactly(t *testing.T) {
 	//nolint:testifylint // JSONEq compares numbers as floats, which is the fault to catch.
 	require.Equal(t, `[{"key":["1"],"count":4},{"key":["a"],"count":4,"sum":[9223372036854775809,5,1.5],`+
 		`"min":[9007199254740992],"max":[9007199254740993]},{"key":[1],"count":1}]`, string(encoded))
+}
+
+func TestDecimalTotalsDoNotDependOnWhereAPageEnds(t *testing.T) {
+	var merged client.Groups
+	for _, sum := range []string{"9007199254740993", "0.25", "0.25"} {
+		merged.Add([]wire.Group{{Sum: []wire.JSON{wire.JSON(sum)}}})
+	}
+	require.Equal(t, "9007199254740993.5", string(merged.Sorted()[0].Sum[0]))
+}
+
+// An HTTP API escapes JSON into the function's event, and passes other types as base64.
+func TestAFullBatchOfQuotesFitsLambdasEvent(t *testing.T) {
+	const lambdaLimit = 6 << 20
+	c := scripted(t, func(r *http.Request) (*http.Response, error) {
+		body, err := io.ReadAll(r.Body)
+		require.NoError(t, err)
+		var inEvent any = body
+		if r.Header.Get("Content-Type") == "application/json" {
+			inEvent = string(body)
+		}
+		event, err := wire.Marshal(inEvent)
+		require.NoError(t, err)
+		require.Less(t, len(event), lambdaLimit)
+		return reply(http.StatusOK, `{"ids":["1","2","3","4"]}`), nil
+	})
+	message := wire.Outgoing{Body: wire.JSON(`"` + strings.Repeat(`\"`, 500_000) + `"`)}
+	_, err := c.Queue("jobs").Publish(t.Context(), message, message, message, message)
+	require.NoError(t, err)
 }
 
 func publishEach(t *testing.T, publisher *client.Publisher, messages []wire.Outgoing) (ids []string, errs []error) {

@@ -25,7 +25,7 @@ func (d Destination) ExportSamples(ctx context.Context, days int, to io.Writer) 
 	for page, err := range pages("", func(cursor string) ([]byte, string, error) {
 		query := params("days", countParam(days), "limit", countParam(wire.MaxListLimit), "cursor", cursor)
 		got, err := d.client.send(ctx, request{method: http.MethodGet, path: d.path("samples.csv"), query: query})
-		return got.body, got.header.Get("Sluice-Cursor"), err
+		return got.body, got.header.Get(wire.HeaderCursor), err
 	}) {
 		if err != nil {
 			return err

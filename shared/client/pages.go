@@ -21,6 +21,12 @@ func Collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 	return all, nil
 }
 
+// Page reads one page of the listing at a path in the client's project, for
+// callers that keep the cursor between requests of their own.
+func Page[T any](ctx context.Context, c *Client, query url.Values, path ...string) (wire.List[T], error) {
+	return get[wire.List[T]](ctx, c, c.path(path...), query)
+}
+
 // pages calls fetch with each cursor that it returns, until there is none.
 func pages[T any](start string, fetch func(cursor string) (T, string, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {

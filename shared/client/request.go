@@ -147,7 +147,7 @@ func (c *Client) attempt(ctx context.Context, r request, address string, payload
 	}
 	outgoing.Header.Set("Authorization", "Bearer "+c.config.Key)
 	if payload != nil {
-		outgoing.Header.Set("Content-Type", "application/json")
+		outgoing.Header.Set("Content-Type", contentType(payload))
 	}
 	if r.idempotencyKey != "" {
 		outgoing.Header.Set(wire.HeaderIdempotencyKey, r.idempotencyKey)
@@ -167,6 +167,16 @@ func (c *Client) attempt(ctx context.Context, r request, address string, payload
 		return got, refusal(response.StatusCode, got.body)
 	}
 	return got, nil
+}
+
+// contentType has a large request reach Lambda as base64, which always fits.
+// An HTTP API would escape JSON instead, and a character can then take six bytes.
+func contentType(payload []byte) string {
+	const fitsEscaped = 1_000_000
+	if len(payload) > fitsEscaped {
+		return "application/octet-stream"
+	}
+	return "application/json"
 }
 
 func (c *Client) unanswered(ctx context.Context, cause error) error {

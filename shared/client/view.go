@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
-	"math/big"
+	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/cockroachdb/apd/v3"
 
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -57,7 +57,7 @@ func (q Queue) DeleteView(ctx context.Context, name string) error {
 	return q.client.remove(ctx, q.path("views", name), nil)
 }
 
-// Groups merges the stretches of one view. Integers stay exact at any size.
+// Groups merges the stretches of one view. Totals stay exact at any size.
 // The zero value is ready to use.
 type Groups struct{ byKey map[string]wire.Group }
 
@@ -80,11 +80,7 @@ func (g *Groups) Add(groups []wire.Group) {
 
 // Sorted returns the groups, largest first and then by key.
 func (g *Groups) Sorted() []wire.Group {
-	keys := make([]string, 0, len(g.byKey))
-	for key := range g.byKey {
-		keys = append(keys, key)
-	}
-	slices.SortFunc(keys, func(a, b string) int {
+	keys := slices.SortedFunc(maps.Keys(g.byKey), func(a, b string) int {
 		return cmp.Or(cmp.Compare(g.byKey[b].Count, g.byKey[a].Count), strings.Compare(a, b))
 	})
 	groups := make([]wire.Group, len(keys))
@@ -117,16 +113,10 @@ func mergeTotals(earlier, later []wire.JSON, merge func(a, b wire.JSON) wire.JSO
 }
 
 func addNumbers(a, b wire.JSON) wire.JSON {
-	x, xWhole := new(big.Int).SetString(string(a), 10)
-	y, yWhole := new(big.Int).SetString(string(b), 10)
-	if xWhole && yWhole {
-		return x.Add(x, y).Append(nil, 10)
-	}
-	sum := new(big.Float).Add(parseNumber(a), parseNumber(b))
-	if rounded, _ := sum.Float64(); !math.IsInf(rounded, 0) {
-		return strconv.AppendFloat(nil, rounded, 'f', -1, 64)
-	}
-	return sum.Append(nil, 'g', 17)
+	var sum apd.Decimal
+	_, _ = apd.BaseContext.Add(&sum, parseNumber(a), parseNumber(b)) // It neither rounds nor, on a view's numbers, overflows.
+	sum.Reduce(&sum)
+	return sum.Append(nil, 'f')
 }
 
 func pickNumber(sign int) func(a, b wire.JSON) wire.JSON {
@@ -138,11 +128,8 @@ func pickNumber(sign int) func(a, b wire.JSON) wire.JSON {
 	}
 }
 
-// parseNumber keeps more bits than any integer or float that a view returns.
-func parseNumber(number wire.JSON) *big.Float {
-	parsed, ok := new(big.Float).SetPrec(256).SetString(string(number))
-	if !ok {
-		return new(big.Float)
-	}
-	return parsed
+func parseNumber(number wire.JSON) *apd.Decimal {
+	var parsed apd.Decimal
+	_, _, _ = parsed.SetString(string(number)) // It was decoded as a JSON number.
+	return &parsed
 }
