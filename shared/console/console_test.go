@@ -169,6 +169,19 @@ func TestABaseShowsTheFiguresAndTheAlertOfItsChildren(t *testing.T) {
 	require.Contains(t, page, "of the base alone")
 }
 
+func TestDeletingAQueueShowsTheDeadLettersThatGoWithIt(t *testing.T) {
+	s := start(t)
+	s.Admin(t, "PUT queues/q", "{}")
+	s.publish(t, "q", "1", "2", "3")
+	q := s.api.Queue("q")
+	leased, err := q.Lease(t.Context(), wire.LeaseRequest{Max: 3})
+	require.NoError(t, err)
+	_, err = q.Ack(t.Context(), wire.AckRequest{Receipts: client.Receipts(leased.Messages), Outcome: wire.OutcomeExpire})
+	require.NoError(t, err)
+	page := s.request("GET delete?queue=q", "", "Cookie", s.session(t, s.AdminKey)).Body.String()
+	require.Regexp(t, `q\.dead</th>\s*<td class="n">3<`, page)
+}
+
 func TestSamplesDownloadAsCSV(t *testing.T) {
 	s := start(t)
 	s.Admin(t, "PUT topics/t", `{"monitor":{"intervalSeconds":60,"trackHistory":true}}`)

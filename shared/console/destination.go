@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"mime"
+	"slices"
 	"strconv"
 
 	"github.com/sluice/sluice/shared/catalog"
@@ -123,18 +124,28 @@ func (v *visit) confirmDelete() error {
 	if err != nil {
 		return err
 	}
-	status, err := v.statusOf(*v.Subject)
-	if err != nil {
-		return err
-	}
 	c := confirmation{Button: "Delete " + d.Name(), Back: v.About(*v.Subject, "settings")}
 	if d.Kind() == wire.Topic {
 		c.Text = "Its subscriptions and history go with it. Subscribed queues keep the messages that they have. It cannot be undone."
 	} else {
-		c.Text = "Its messages, history and any children go with it. It cannot be undone."
-		c.Counts = []wire.Listed{{Destination: *v.Subject, Status: &status}}
+		c.Text = "Its messages, history, own dead letters and any children go with it. It cannot be undone."
+		if c.Counts, err = v.lostWith(*v.Subject); err != nil {
+			return err
+		}
 	}
 	return v.confirm("Delete this "+string(d.Kind())+"?", c)
+}
+
+// lostWith counts the messages of a queue and of its own dead-letter queue, if the key may see that.
+func (v *visit) lostWith(queue wire.Destination) ([]wire.Listed, error) {
+	status, err := v.statusOf(queue)
+	if err != nil {
+		return nil, err
+	}
+	own := wire.ListRequest{Names: []string{catalog.Queue(v.Project, queue.Name).DeadLetters().Name}, Status: true}
+	dead, err := client.Collect(v.api.Destinations(v.ctx, wire.Queue, own))
+	dead = slices.DeleteFunc(dead, func(d wire.Listed) bool { return d.DeadLetterOf != queue.Name || d.Status == nil })
+	return append([]wire.Listed{{Destination: queue, Status: &status}}, dead...), err
 }
 
 func (v *visit) delete() error {
