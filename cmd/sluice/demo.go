@@ -33,7 +33,7 @@ through the HTTP API. It first plays a week of trade on a fast clock, so the
 charts, alerts and dead letters are real. Its table is in memory: nothing is kept.`,
 		Example: "  sluice demo\n  sluice demo --listen 127.0.0.1:8000",
 	}
-	listen := cmd.Flags().String("listen", strings.TrimPrefix(session.DefaultURL, "http://"), "the `address` to listen on")
+	listen := cmd.Flags().String("listen", session.DefaultAddress, "the `address` to listen on")
 	past := cmd.Flags().Duration("past", 7*24*time.Hour, "how much trade to play before now")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", *listen)
@@ -61,7 +61,7 @@ type demoRun struct {
 }
 
 func (d *demoRun) run(ctx context.Context, keys crypt.KeySource) error {
-	adminKey, _, err := localAdminKey("")
+	adminKey, _, err := localAdminKey()
 	if err != nil {
 		return err
 	}

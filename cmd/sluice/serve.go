@@ -27,7 +27,7 @@ requests in progress and stops.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runServe(cmd, options) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Listen, "listen", "127.0.0.1:7450", "the `address` to listen on")
+	flags.StringVar(&options.Listen, "listen", session.DefaultAddress, "the `address` to listen on")
 	flags.StringVar(&options.Data, "data", "", "keep the table in this `folder` (default: sluice/data in your configuration folder)")
 	flags.StringVar(&options.Table, "table", "", "use the DynamoDB table of this `name`, by the AWS SDK's usual configuration")
 	flags.BoolVar(&options.CreateTable, "create-table", false, "with --table, create the table if it is missing")

@@ -36,11 +36,8 @@ func savedAdminKey() (string, error) {
 	return strings.TrimSpace(string(content)), err
 }
 
-// localAdminKey also says where the key is from.
-func localAdminKey(given string) (key, from string, err error) {
-	if given != "" {
-		return given, "given", nil
-	}
+// localAdminKey is SLUICE_ADMIN_KEY, else the saved key, else a new one that it saves. It also says which.
+func localAdminKey() (key, from string, err error) {
 	if key = strings.TrimSpace(os.Getenv(envAdminKey)); key != "" {
 		return key, envAdminKey, nil
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,18 +27,15 @@ import (
 type localOptions struct {
 	Listen, Data, Table string
 	CreateTable         bool
-	// AdminKey defaults to SLUICE_ADMIN_KEY, else the saved one, else a new one that is then saved.
-	AdminKey      string
-	KeyFile       string
-	RetentionDays int
-	Clock         clock.Clock
-	Logger        *slog.Logger
+	KeyFile             string
+	RetentionDays       int
+	Logger              *slog.Logger
 }
 
 // localServer is listening, and answers once Serve is called.
 type localServer struct {
 	*server.Server
-	URL, AdminKey    string
+	URL              string
 	storage, keyFrom string
 	listener         net.Listener
 	closeTable       func() error
@@ -56,7 +52,7 @@ type localStore struct {
 }
 
 func openLocal(ctx context.Context, options localOptions) (*localServer, error) {
-	adminKey, keyFrom, err := localAdminKey(options.AdminKey)
+	adminKey, keyFrom, err := localAdminKey()
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +60,11 @@ func openLocal(ctx context.Context, options localOptions) (*localServer, error) 
 	if err != nil {
 		return nil, err
 	}
-	local := &localServer{AdminKey: adminKey, keyFrom: keyFrom, storage: store.description, closeTable: store.close}
+	local := &localServer{keyFrom: keyFrom, storage: store.description, closeTable: store.close}
 	local.Server, err = server.New(server.Options{
 		Table: store.table, AdminKey: adminKey, RootSecret: os.Getenv("SLUICE_SIGNING_ROOT"),
-		Cipher: crypt.New(store.keys, cmp.Or[clock.Clock](options.Clock, clock.System{})),
-		Clock:  options.Clock, Logger: options.Logger, RetentionDays: options.RetentionDays, Topics: store.topics,
+		Cipher: crypt.New(store.keys, clock.System{}),
+		Logger: options.Logger, RetentionDays: options.RetentionDays, Topics: store.topics,
 	})
 	if err != nil {
 		return nil, errors.Join(err, store.close())

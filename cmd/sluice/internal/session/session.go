@@ -20,8 +20,11 @@ import (
 	"github.com/sluice/sluice/shared/client"
 )
 
-// DefaultURL is where sluice serve listens by default.
-const DefaultURL = "http://127.0.0.1:7450"
+// Where sluice serve listens by default.
+const (
+	DefaultAddress = "127.0.0.1:7450"
+	DefaultURL     = "http://" + DefaultAddress
+)
 
 // A person waits for most commands, so they give up soon. Long jobs outlast a restart of the server.
 const (
