@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"github.com/aws/smithy-go"
 
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -148,19 +150,32 @@ func (c *Mirror) listAlarms(ctx context.Context) error {
 
 func (c *Mirror) deleteOthers(ctx context.Context, wanted map[string]*cloudwatch.PutMetricAlarmInput) error {
 	unwanted := slices.DeleteFunc(slices.Sorted(maps.Keys(c.alarms.known)), func(name string) bool { return wanted[name] != nil })
+	var failures error
 	for names := range slices.Chunk(unwanted, alarmsPerCall) {
-		_, err := c.client.DeleteAlarms(ctx, &cloudwatch.DeleteAlarmsInput{AlarmNames: names})
-		if _, missing := errors.AsType[*types.ResourceNotFound](err); missing {
-			c.alarms.listedAt = time.Time{} // Someone else deleted one, so the list is out of date.
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for _, name := range names {
-			delete(c.alarms.known, name)
-		}
+		failures = errors.Join(failures, c.delete(ctx, names))
 	}
-	return nil
+	return failures
+}
+
+// delete goes round an alarm that a composite alarm uses, for which CloudWatch refuses
+// the whole call. That one is reported, and tried again only after the next listing.
+func (c *Mirror) delete(ctx context.Context, names []string) error {
+	_, err := c.client.DeleteAlarms(ctx, &cloudwatch.DeleteAlarmsInput{AlarmNames: names})
+	_, missing := errors.AsType[*types.ResourceNotFound](err)
+	refusal, refused := errors.AsType[smithy.APIError](err)
+	switch inUse := refused && strings.HasPrefix(refusal.ErrorCode(), "Validation"); {
+	case missing:
+		c.alarms.listedAt = time.Time{} // Someone else deleted one, so the list is out of date.
+		return nil
+	case err != nil && !inUse:
+		return err
+	case inUse && len(names) > 1:
+		return errors.Join(c.delete(ctx, names[:len(names)/2]), c.delete(ctx, names[len(names)/2:]))
+	}
+	for _, name := range names {
+		delete(c.alarms.known, name)
+	}
+	return err
 }
 
 // putChanged makes one call at a time, as PutMetricAlarm allows only a few a second.

@@ -33,6 +33,8 @@ type fakeAWS struct {
 	published []url.Values
 	// putQuota is how many more alarms may be put before the service throttles.
 	putQuota int
+	// inComposite names an alarm that a composite alarm uses.
+	inComposite string
 }
 
 func newFakeAWS(t *testing.T) *fakeAWS {
@@ -90,6 +92,9 @@ func (f *fakeAWS) cloudWatch(operation string, in cbor.Map) cbor.Map {
 		f.alarms[text(in["AlarmName"])] = in
 	case "DeleteAlarms":
 		assert.LessOrEqual(f.t, len(in["AlarmNames"].(cbor.List)), 100)
+		if slices.Contains(in["AlarmNames"].(cbor.List), cbor.Value(cbor.String(f.inComposite))) {
+			return cbor.Map{"__type": cbor.String("ValidationError"), "message": cbor.String("Cannot delete " + f.inComposite)}
+		}
 		for _, name := range in["AlarmNames"].(cbor.List) {
 			delete(f.alarms, text(name))
 		}

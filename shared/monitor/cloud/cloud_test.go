@@ -127,6 +127,29 @@ func TestManyLongNamesStayWithinTheLimits(t *testing.T) {
 	require.Empty(t, fake.alarms)
 }
 
+func TestAnAlarmInACompositeOneHoldsUpNoOther(t *testing.T) {
+	fake, now := newFakeAWS(t), clock.NewFake(start)
+	var destinations []wire.Destination
+	for i := range 9 {
+		destination := wire.Destination{Project: "p", Kind: wire.Queue, Name: fmt.Sprint("q", i)}
+		destination.Monitor = &wire.Monitor{IntervalSeconds: 60, Backlog: &wire.Threshold{Alert: 1}}
+		destinations = append(destinations, destination)
+	}
+	mirror := cloud.NewMirror(fake.config, now, "prod")
+	require.NoError(t, mirror.Follow(t.Context(), destinations))
+
+	fake.inComposite = "sluice/prod/p/queue/q3/Backlog/alert"
+	require.ErrorContains(t, mirror.Follow(t.Context(), nil), fake.inComposite)
+	require.Equal(t, []string{fake.inComposite}, slices.Collect(maps.Keys(fake.alarms)))
+	now.Advance(time.Minute)
+	require.NoError(t, mirror.Follow(t.Context(), nil), "every run would fail")
+
+	fake.inComposite = ""
+	now.Advance(15 * time.Minute)
+	require.NoError(t, mirror.Follow(t.Context(), nil))
+	require.Empty(t, fake.alarms)
+}
+
 func TestAnAlarmGivesOneAlertAndOneNoticeInWhateverFormItComes(t *testing.T) {
 	d := deploy(t)
 	d.Admin(t, "PUT notifications/same-topic", `{"snsTopic":"`+alarmTopic+`"}`)
