@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/shared/auth"
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/history"
 	"github.com/sluice/sluice/shared/monitor/alert"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/queue"
@@ -22,7 +23,7 @@ import (
 
 // Bounds of Config.RetentionDays.
 const (
-	DefaultRetentionDays = 35
+	DefaultRetentionDays = history.DefaultRetentionDays
 	MaxRetentionDays     = 3660
 )
 

@@ -16,8 +16,11 @@ import (
 	"github.com/sluice/sluice/shared/wire"
 )
 
-// DefaultRetention is how long history and alerts are kept unless configured.
-const DefaultRetention = 35 * day
+// How long history and alerts are kept unless configured.
+const (
+	DefaultRetentionDays = 35
+	DefaultRetention     = DefaultRetentionDays * day
+)
 
 const (
 	day = 24 * time.Hour

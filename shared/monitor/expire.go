@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/table"
 )
 

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/history"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
 	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"

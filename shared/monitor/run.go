@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/monitor/alert"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/sqsapi/internal/annex"
 	"github.com/sluice/sluice/shared/wire"
@@ -42,7 +43,7 @@ func (c *call) leaseOnce(ctx context.Context, q sqsQueue, request receiveRequest
 	for _, message := range messages {
 		made.IDs = append(made.IDs, message.ID)
 	}
-	c.afterClaim(ctx, q, annex.Write(ctx, c.Table, slot, made))
+	c.afterClaim(ctx, q, document.Replace(ctx, c.Table, slot, made))
 	return messages, nil
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/sluice/sluice/shared/monitor/internal/document"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"

@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"github.com/sluice/sluice/shared/catalog"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"

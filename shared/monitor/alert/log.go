@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/history"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice/sluice/shared/monitor/internal/document"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )

@@ -17,9 +17,9 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/clock"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/history"
 	"github.com/sluice/sluice/shared/monitor/alert"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"

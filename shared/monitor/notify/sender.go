@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/monitor/alert"
-	"github.com/sluice/sluice/shared/monitor/internal/document"
 	"github.com/sluice/sluice/shared/wire"
 )
 

@@ -3,17 +3,11 @@ package annex
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
+	"errors"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/document"
 	"github.com/sluice/sluice/shared/table"
-	"github.com/sluice/sluice/shared/wire"
-)
-
-const (
-	attrDocument = "document"
-	attrRevision = "revision"
 )
 
 // Key addresses one of a queue's documents.
@@ -28,64 +22,30 @@ type Listed interface {
 }
 
 // Read returns the zero value for a missing document.
-func Read[T any](ctx context.Context, t table.Table, key table.Key) (document T, err error) {
-	item, err := t.Get(ctx, key, table.Strong)
-	if err != nil {
-		return document, fmt.Errorf("read %s: %w", key.SK, err)
-	}
-	return decode[T](item)
-}
-
-// Write replaces a document.
-func Write[T any](ctx context.Context, t table.Table, key table.Key, document T) error {
-	item, err := encode(key, document)
-	if err != nil {
-		return err
-	}
-	return t.Put(ctx, key, item)
+func Read[T any](ctx context.Context, t table.Table, key table.Key) (T, error) {
+	stored, err := document.Load[T](ctx, t, key)
+	return stored.Value, err
 }
 
 // Edit changes a document, calling change again if another writer came between.
 func Edit[T any](ctx context.Context, t table.Table, key table.Key, change func(*T) error) error {
-	old, err := t.Get(ctx, key, table.Strong)
-	if err != nil {
-		return fmt.Errorf("read %s: %w", key.SK, err)
-	}
 	for {
-		document, err := decode[T](old)
+		stored, err := document.Load[T](ctx, t, key)
 		if err != nil {
 			return err
 		}
-		if err := change(&document); err != nil {
+		if err := change(&stored.Value); err != nil {
 			return err
 		}
-		item, err := encode(key, document)
-		if err != nil {
+		if err := stored.Save(ctx, t, indexEntry(key, stored.Value)); !errors.Is(err, document.ErrChanged) {
 			return err
-		}
-		err = t.Put(ctx, key, item, table.Equal(attrRevision, old[attrRevision]))
-		var refused bool
-		if old, refused = table.Refused(err); !refused {
-			return err
-		}
-		if old[attrRevision].Equal(item[attrRevision]) {
-			return nil // A resent write failed against its own success.
 		}
 	}
 }
 
-func decode[T any](item table.Item) (document T, err error) {
-	if item != nil {
-		err = wire.Unmarshal(item[attrDocument].Bytes(), &document)
+func indexEntry(key table.Key, value any) table.Item {
+	if listed, ok := value.(Listed); ok && listed.IndexPartition() != "" {
+		return table.Item{table.AttrIndexPK: table.String(listed.IndexPartition()), table.AttrIndexSK: table.String(key.PK)}
 	}
-	return document, err
-}
-
-func encode(key table.Key, document any) (table.Item, error) {
-	encoded, err := wire.Marshal(document)
-	item := table.Item{attrDocument: table.Bytes(encoded), attrRevision: table.String(rand.Text())}
-	if listed, ok := document.(Listed); ok && listed.IndexPartition() != "" {
-		item[table.AttrIndexPK], item[table.AttrIndexSK] = table.String(listed.IndexPartition()), table.String(key.PK)
-	}
-	return item, err
+	return nil
 }

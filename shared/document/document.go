@@ -55,13 +55,11 @@ func (d *Document[T]) Exists() bool { return d.Revision.Exists() }
 
 // Save writes the value with any extra attributes, or returns ErrChanged.
 func (d *Document[T]) Save(ctx context.Context, t table.Table, extra table.Item) error {
-	encoded, err := wire.Marshal(d.Value)
+	item, err := encode(d.Value)
 	if err != nil {
 		return err
 	}
-	// A random revision tells a write that failed against its own success from a lost race.
-	revision := table.String(rand.Text()[:12])
-	item := table.Item{attrValue: table.Bytes(encoded), attrRevision: revision}
+	revision := item[attrRevision]
 	maps.Copy(item, extra)
 	err = t.Put(ctx, d.Key, item, d.unchanged())
 	if current, refused := table.Refused(err); refused && !current[attrRevision].Equal(revision) {
@@ -71,6 +69,21 @@ func (d *Document[T]) Save(ctx context.Context, t table.Table, extra table.Item)
 	}
 	d.Revision = revision
 	return nil
+}
+
+// Replace writes a value whatever the item holds.
+func Replace[T any](ctx context.Context, t table.Table, key table.Key, value T) error {
+	item, err := encode(value)
+	if err != nil {
+		return err
+	}
+	return t.Put(ctx, key, item)
+}
+
+// encode adds a random revision, which tells a write that failed against its own success from a lost race.
+func encode(value any) (table.Item, error) {
+	encoded, err := wire.Marshal(value)
+	return table.Item{attrValue: table.Bytes(encoded), attrRevision: table.String(rand.Text()[:12])}, err
 }
 
 // Delete removes the item unless another writer has changed it.
