@@ -146,3 +146,35 @@ func TestReplayPagesThroughALongHistory(t *testing.T) {
 		})
 	}
 }
+
+func TestARetriedReplayNeitherSkipsNorRepeats(t *testing.T) {
+	// The first hundred age out between the attempts, so the retry would read further.
+	setUp := func(q subject) {
+		q.queue("copies", `{}`)
+		q.publish(texts(numbers(0, 100)...)...)
+		q.drain()
+		q.wait(400)
+		q.maintain()
+		q.publish(texts(numbers(100, 1100)...)...)
+		q.drain()
+		q.wait(590)
+	}
+	request := wire.ReplayRequest{Into: "copies"}
+	atEveryCrash(t, `{"replaySeconds": 1000}`, func(q, crasher subject) {
+		setUp(q)
+		_, err := crasher.engine.Replay(q.ctx, q.ref, request, "key")
+		q.wait(20)
+		for again := request; ; {
+			result, err := q.engine.Replay(q.ctx, q.ref, again, "key")
+			require.NoError(q.t, err)
+			if again.Cursor = result.Cursor; again.Cursor == "" {
+				break
+			}
+		}
+		copies := q.named("copies").drain()
+		require.Subset(q.t, copies, numbers(1000, 1100))
+		if err == nil {
+			require.Equal(q.t, numbers(0, 1100), copies)
+		}
+	})
+}

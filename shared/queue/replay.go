@@ -45,25 +45,64 @@ func (e *Engine) Replay(ctx context.Context, ref catalog.Ref, request wire.Repla
 	if err != nil {
 		return wire.ReplayResult{}, err
 	}
-	into := publication{began: r.at}
-	if request.Into != "" {
-		if into.dest, err = e.get(ctx, catalog.Queue(ref.Project, request.Into)); err != nil {
-			return wire.ReplayResult{}, err
-		}
-	}
 	if err := checkKey("Idempotency-Key", idempotencyKey); err != nil {
 		return wire.ReplayResult{}, err
 	}
-	next, err := e.scan(ctx, r.dest, cursor, scope{finished: true, since: r.from.at}, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
-	result := wire.ReplayResult{Replayed: len(r.messages), Cursor: next.String()}
-	if err != nil || request.Into == "" || len(r.copies) == 0 {
+	if request.Into == "" {
+		result, err := r.stretch(ctx, cursor)
 		result.Messages = r.messages
 		return result, err
 	}
-	if into.messages = r.copies; idempotencyKey != "" {
-		into.key = "replay/" + string(segment.Derive(r.dest.Annex, idempotencyKey, request.Cursor))
+	into := publication{Engine: e, began: r.at, copied: true}
+	if into.dest, err = e.get(ctx, catalog.Queue(ref.Project, request.Into)); err != nil {
+		return wire.ReplayResult{}, err
 	}
-	return result, e.copyTo(ctx, into)
+	if idempotencyKey == "" {
+		return r.copyStretch(ctx, cursor, into)
+	}
+	into.key = "replay/" + string(segment.Derive(r.dest.Annex, idempotencyKey, request.Cursor))
+	return r.copyStretchOnce(ctx, cursor, into)
+}
+
+func (r *replaying) stretch(ctx context.Context, cursor scanCursor) (wire.ReplayResult, error) {
+	next, err := r.scan(ctx, r.dest, cursor, scope{finished: true, since: r.from.at}, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
+	return wire.ReplayResult{Replayed: len(r.messages), Cursor: next.String()}, err
+}
+
+func (r *replaying) copyStretch(ctx context.Context, cursor scanCursor, into publication) (wire.ReplayResult, error) {
+	result, err := r.stretch(ctx, cursor)
+	if err != nil || len(r.copies) == 0 {
+		return result, err
+	}
+	if into.messages = r.copies; into.key != "" {
+		// Acks and ageing can give a retry other messages, which the first attempt's copy must not stand for.
+		ids := make([]string, len(r.messages))
+		for i := range r.messages {
+			ids[i] = r.messages[i].ID
+		}
+		into.key += "/" + string(segment.Derive(ids...))
+	}
+	return result, r.copyTo(ctx, into)
+}
+
+// copyStretchOnce notes its answer, and gives a retry the same one.
+func (r *replaying) copyStretchOnce(ctx context.Context, cursor scanCursor, into publication) (result wire.ReplayResult, err error) {
+	note := into.rootDraft()
+	first, answered, err := r.segments.Find(ctx, note.ID, r.at)
+	if err != nil {
+		return result, err
+	}
+	if answered {
+		err = wire.Unmarshal(first.Plan, &result)
+		return result, err
+	}
+	if result, err = r.copyStretch(ctx, cursor, into); err != nil {
+		return result, err
+	}
+	if note.Plan, err = wire.Marshal(result); err == nil {
+		_, _, err = r.segments.Put(ctx, note)
+	}
+	return result, err
 }
 
 func (e *Engine) newReplaying(ctx context.Context, ref catalog.Ref, request wire.ReplayRequest, began time.Time) (*replaying, error) {
