@@ -37,6 +37,8 @@ type Append struct {
 	Barrier bool
 	// Private says that no other attempt knows of the segment.
 	Private bool
+	// Crowded says that publishers have lately collided in this lane.
+	Crowded bool
 	// StillStored is asked when a page of the window turns out to be erased. Had
 	// the reference been there, the segment would have been erased first.
 	StillStored func() error
@@ -49,10 +51,12 @@ type Landing struct {
 	Position
 	// Page is the page as last seen.
 	Page *Page
+	// Collided says that another publisher filled a page first.
+	Collided bool
 }
 
-// DelayID names the hold of a segment's nth delay, alike for every attempt.
-func DelayID(ref segment.Ref, n int) Token {
+// delayID names the hold of a segment's nth delay, alike for every attempt.
+func delayID(ref segment.Ref, n int) Token {
 	id, _ := parseToken(string(segment.Derive(ref.Name(), base36(int64(n))))[:10] + "A")
 	return id
 }
@@ -71,7 +75,7 @@ func (s *Store) Append(ctx context.Context, head Head, tail Tail, a Append) (Lan
 	for range MaxAttempts {
 		if p, err := w.step(ctx); err != nil || p != nil {
 			position, _ := p.landing(a.Ref)
-			return Landing{Position: position, Page: p}, w.tail, err
+			return Landing{Position: position, Page: p, Collided: w.collided}, w.tail, err
 		}
 	}
 	return Landing{}, w.tail, ErrContended
@@ -90,6 +94,9 @@ type walk struct {
 	// looks is how often to read a tail that seems to be behind before acting on it.
 	looks     int
 	contended bool
+	collided  bool
+	// more are segments of one message each that land right behind Ref, in the same write.
+	more []segment.Ref
 }
 
 // step returns the page with the reference, or nil to go on.
@@ -168,7 +175,7 @@ func (w *walk) tryTail(ctx context.Context) (*Page, error) {
 	}
 	if p.Sealed() {
 		// Whoever filled the page is turning it, which takes two calls. Helping sooner only adds failed writes.
-		w.next, w.looks = w.next+1, 2
+		w.next, w.looks, w.collided = w.next+1, 2, true
 	}
 	return nil, nil
 }
@@ -212,25 +219,27 @@ func (s *Store) turnIfFilled(ctx context.Context, head Head, lane Lane, tail Tai
 }
 
 func (w *walk) update(seen *Page) (table.Update, error) {
-	now, born, count := w.store.clock.Now(), w.tail.born, int64(w.Ref.Count)
+	now, born, more := w.store.clock.Now(), w.tail.born, int64(len(w.more))
 	var update table.Update
 	update.If(
 		table.Equal(attrNonce, table.Int(w.tail.nonce)),
-		table.Absent(entryName(w.Ref)),
-		table.AtLeast(attrSlots, table.Int(1)),
+		table.AtLeast(attrSlots, table.Int(1+more)),
 	)
-	update.Do(
-		table.Sum(entryName(w.Ref), attrCount, packEntry(w.Ref, w.At, born)),
-		table.Sum(attrCount, attrCount, count),
-		stamp(attrPublishedAt, now, born),
-	)
+	var count int64
+	for _, ref := range append([]segment.Ref{w.Ref}, w.more...) {
+		name := entryName(ref)
+		update.If(table.Absent(name))
+		update.Do(table.Sum(name, attrCount, packEntry(ref, w.At, born)+count))
+		count += int64(ref.Count)
+	}
+	update.Do(table.Sum(attrCount, attrCount, count), stamp(attrPublishedAt, now, born))
 	if w.Barrier {
 		update.If(table.Equal(attrCount, table.Int(0)))
 		update.Do(table.Set(attrBarrier, table.Int(1)), table.Set(attrSlots, table.Int(0)))
 		return update, nil
 	}
-	update.If(table.AtMost(attrCount, table.Int(fullCount-1)))
-	update.Do(table.Sum(attrSlots, attrSlots, -int64(w.slots())))
+	update.If(table.AtMost(attrCount, table.Int(fullCount-1-more)))
+	update.Do(table.Sum(attrSlots, attrSlots, -int64(w.slots())-more))
 	if w.Window.Lane.Kind != Ready {
 		update.Do(table.Sum(attrNext, attrCount, count))
 	}
@@ -239,7 +248,7 @@ func (w *walk) update(seen *Page) (table.Update, error) {
 	}
 	start, soonest := 0, w.Delays[0].Due
 	for n, delay := range w.Delays {
-		name := string(delayPrefix) + DelayID(w.Ref, n).String()
+		name := string(delayPrefix) + delayID(w.Ref, n).String()
 		update.Do(table.Sum(name, attrCount, int64(pack(delay.Count, delay.Due, born))+int64(start)))
 		if start += delay.Count; delay.Due.Before(soonest) {
 			soonest = delay.Due
@@ -254,9 +263,10 @@ func (w *walk) update(seen *Page) (table.Update, error) {
 }
 
 // slots is the share of a page that the append takes. A batch takes more, to
-// leave room for the holds of consumers that lease its messages singly.
+// leave room for the holds of consumers that lease its messages singly, unless
+// turning pages less often matters more.
 func (a Append) slots() int {
-	if a.Ref.Count > 8 {
+	if a.Ref.Count > 8 && !a.Crowded {
 		return max(len(a.Delays), 1) + 1
 	}
 	return max(len(a.Delays), 1)

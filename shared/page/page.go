@@ -168,6 +168,15 @@ func (p *Page) Hold(id Token) (*Hold, bool) {
 	return nil, false
 }
 
+// HoldAt finds the hold on an offset, on this item alone.
+func (p *Page) HoldAt(offset int) (*Hold, bool) {
+	i := slices.IndexFunc(p.Holds, func(h Hold) bool { return h.Offsets.Has(offset) })
+	if i < 0 {
+		return nil, false
+	}
+	return &p.Holds[i], true
+}
+
 // FirstInLine returns, on a keyed page, the hold of the key's oldest unfinished message.
 func (p *Page) FirstInLine() (*Hold, bool) {
 	if p.Lane.Kind == Keyed {

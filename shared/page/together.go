@@ -2,10 +2,8 @@ package page
 
 import (
 	"context"
-	"time"
 
 	"github.com/sluice/sluice/shared/segment"
-	"github.com/sluice/sluice/shared/table"
 )
 
 // MaxTogether is the most segments in one AppendTogether: half a page.
@@ -25,25 +23,17 @@ func (p *Page) Landing(ref segment.Ref) (Landing, bool) {
 	return Landing{Position: position, Page: p}, found
 }
 
-// AppendTogether tries one write that commits, in order, segments of one message
-// each whose windows all begin at a ready lane's open tail. It returns that page
-// and the tail as they then are. Whatever the page lacks still needs an Append.
-func (s *Store) AppendTogether(ctx context.Context, head Head, lane Lane, tail Tail, refs []segment.Ref, at time.Time) (*Page, Tail, error) {
-	count := int64(len(refs))
-	var update table.Update
-	update.If(
-		table.Equal(attrNonce, table.Int(tail.nonce)),
-		table.AtLeast(attrSlots, table.Int(count)),
-		table.AtMost(attrCount, table.Int(fullCount-count)),
-	)
-	for i, ref := range refs {
-		update.If(table.Absent(entryName(ref)))
-		update.Do(table.Sum(entryName(ref), attrCount, packEntry(ref, at, tail.born)+int64(i)))
+// AppendTogether tries one write that commits a's segment and then more, all of
+// one message each and with windows that begin at the open tail. a's Delays cover
+// them all. It returns that page and the tail as they then are. Whatever the page
+// lacks still needs an Append.
+func (s *Store) AppendTogether(ctx context.Context, head Head, tail Tail, a Append, more []segment.Ref) (_ *Page, _ Tail, err error) {
+	w := walk{store: s, head: head, tail: tail, Append: a, more: more}
+	if len(a.Delays) > 0 {
+		if w.seen, err = s.Read(ctx, a.Window); err != nil || !tail.Is(w.seen) || w.seen.Sealed() || w.seen.Room() <= len(more) {
+			return w.seen, tail, err
+		}
 	}
-	update.Do(table.Sum(attrCount, attrCount, count), table.Sum(attrSlots, attrSlots, -count), stamp(attrPublishedAt, s.clock.Now(), tail.born))
-	result, err := s.update(ctx, head.Address(lane, tail.Number), update)
-	if err != nil {
-		return nil, tail, err
-	}
-	return result.now, s.turnIfFilled(ctx, head, lane, tail, result), nil
+	p, err := w.write(ctx, a.Window)
+	return p, w.tail, err
 }

@@ -30,7 +30,7 @@ type runPlan struct {
 type stored struct {
 	segment.Record
 	plan runPlan
-	// messages are set if this attempt stored the segment.
+	// messages are set if this attempt stored the segment, or has read it.
 	messages []segment.Message
 	created  bool
 	// shared says that another attempt could find it.
@@ -39,6 +39,10 @@ type stored struct {
 	tail      *page.Tail
 	landing   page.Landing
 	target    *catalog.Record
+	// batch is the segments that it may have landed together with.
+	batch []*stored
+	// forwarded says that a topic's subscribers have it.
+	forwarded bool
 }
 
 func adopt(record segment.Record) (*stored, error) {
@@ -173,7 +177,7 @@ func (p *publication) contents(r *run) []segment.Message {
 func (p *publication) commitRuns(ctx context.Context, root string, lanes [][]*run, repeats map[int]int) (wire.PublishResult, error) {
 	done := make([][]*stored, len(lanes))
 	err := fan.Each(ctx, len(lanes), func(l int) (err error) {
-		done[l], err = p.commitLane(ctx, root, lanes[l])
+		done[l], err = p.commitLane(ctx, len(lanes[l]), func(i int) (*stored, error) { return p.storeRun(ctx, root, lanes[l][i]) })
 		return err
 	})
 	if err != nil {
@@ -282,10 +286,13 @@ func (p *publication) tryAppend(ctx context.Context, s *stored) error {
 			return err
 		}
 	}
-	head := s.target.Head
-	landing, tail, err := p.pages.Append(ctx, head, *s.tail, p.appendOf(ctx, s, window))
+	head, hint, appending := s.target.Head, p.hints.of(s.target.Ref), p.appendOf(ctx, s, window)
+	appending.Crowded = hint.crowded(p.began)
+	landing, tail, err := p.pages.Append(ctx, head, *s.tail, appending)
 	s.landing, s.tail = landing, nil
-	p.hints.of(s.target.Ref).sawTail(head, window.Lane, tail)
+	if hint.sawTail(head, window.Lane, tail); landing.Collided {
+		hint.sawCollision(p.began)
+	}
 	if !errors.Is(err, page.ErrWindowSpent) {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -170,4 +171,22 @@ func TestWarmRequestsMakeFewCallsInSequence(t *testing.T) {
 			depth(func() { warm.done(leased...) }),
 		})
 	})
+}
+
+func TestBatchesFillPagesFurtherOncePublishersCollide(t *testing.T) {
+	pagesOf := func(publisher subject) int {
+		pages := map[string]bool{}
+		for range 26 {
+			id := publisher.publish(texts(numbers(0, 10)...)...)[0]
+			pages[id[:strings.LastIndex(id, "-")]] = true
+		}
+		return len(pages)
+	}
+	q := inMemory(t, `{}`)
+	require.Equal(t, 2, pagesOf(q))
+	overtaken := q.frozenBefore("update", "p:", func() { q.publishSingly(numbers(0, 26+25)...) })
+	overtaken.publish(text("collides, and fills a page"))
+	require.Equal(t, 1, pagesOf(overtaken))
+	q.wait(5)
+	require.Equal(t, 2, pagesOf(overtaken))
 }

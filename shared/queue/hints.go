@@ -45,6 +45,8 @@ type hint struct {
 	readAt time.Time
 	// racing says that pages turn faster than this engine publishes.
 	racing bool
+	// collidedAt is when a publish last found its page filled by others.
+	collidedAt time.Time
 	// tails and fronts can be ahead of record, from this engine's own writes.
 	tails  map[page.Lane]page.Tail
 	fronts map[page.Lane]int64
@@ -144,6 +146,18 @@ func (h *hint) sawTail(head page.Head, lane page.Lane, tail page.Tail) {
 	if lane.Kind != page.Keyed {
 		h.within(head, func() { h.keepTail(lane, tail) })
 	}
+}
+
+func (h *hint) sawCollision(now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.collidedAt = now
+}
+
+func (h *hint) crowded(now time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return now.Sub(h.collidedAt) < guessLife
 }
 
 func (h *hint) front(head page.Head, lane page.Lane) int64 {

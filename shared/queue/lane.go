@@ -13,14 +13,13 @@ import (
 // outrun their window, unless one write appends them all.
 const storesAhead = 6
 
-// commitLane publishes the runs of one lane in order. Each message with a
-// dedupId is a run, so there can be 1,000, and a call for each would take seconds.
-func (p *publication) commitLane(ctx context.Context, root string, runs []*run) (done []*stored, err error) {
-	for ahead := storesAhead; len(done) < len(runs); {
-		next := runs[len(done):min(len(done)+ahead, len(runs))]
-		batch := make([]*stored, len(next))
-		err := fan.Each(ctx, len(next), func(i int) (err error) {
-			batch[i], err = p.storeRun(ctx, root, next[i])
+// commitLane stores count segments of one lane, and commits them in order. Each message
+// with a dedupId is a segment, so there can be 1,000, and a call for each would take seconds.
+func (p *publication) commitLane(ctx context.Context, count int, store func(i int) (*stored, error)) (done []*stored, err error) {
+	for ahead := storesAhead; len(done) < count; {
+		batch := make([]*stored, min(ahead, count-len(done)))
+		err := fan.Each(ctx, len(batch), func(i int) (err error) {
+			batch[i], err = store(len(done) + i)
 			return err
 		})
 		if err != nil {
@@ -55,31 +54,36 @@ func (p *publication) landTogether(ctx context.Context, batch []*stored) (*page.
 		return nil, err
 	}
 	for _, s := range batch {
-		s.target = target
+		s.target, s.batch = target, batch
 	}
 	if !first.created {
 		return p.pages.Read(ctx, window)
 	}
 	hint := p.hints.of(target.Ref)
-	if window.Lane.Kind != page.Ready || slices.ContainsFunc(batch, func(s *stored) bool {
-		return !s.created || s.Count > 1 || s.plan.Barrier || s.Window != first.Window
-	}) {
-		return nil, nil
-	}
 	tail := hint.tail(target.Head, window.Lane)
-	if !tail.Open() || tail.Number != window.Number {
+	if first.tail != nil {
+		tail = *first.tail
+	}
+	if !tail.Open() || tail.Number != window.Number || slices.ContainsFunc(batch, func(s *stored) bool { return !s.landsWith(first) }) {
 		return nil, nil
 	}
-	refs := make([]segment.Ref, len(batch))
-	for i, s := range batch {
-		refs[i] = s.Ref
+	var more []segment.Ref
+	for _, s := range batch[1:] {
+		more = append(more, s.Ref)
 	}
-	if err := p.inTime(); err != nil {
-		return nil, err
+	together := p.appendOf(ctx, first, window)
+	if len(together.Delays) > 0 {
+		together.Delays = []page.Delay{{Count: len(batch), Due: together.Delays[0].Due}}
 	}
-	seen, tail, err := p.pages.AppendTogether(ctx, target.Head, window.Lane, tail, refs, p.began)
+	seen, tail, err := p.pages.AppendTogether(ctx, target.Head, tail, together, more)
 	hint.sawTail(target.Head, window.Lane, tail)
 	return seen, err
+}
+
+// landsWith reports whether one write, and one hold if it is delayed, can serve for both.
+func (s *stored) landsWith(first *stored) bool {
+	return s.created && s.Count == 1 && !s.plan.Barrier && s.Window == first.Window &&
+		slices.EqualFunc(s.plan.Delays, first.plan.Delays, func(a, b page.Delay) bool { return a.Due.Equal(b.Due) })
 }
 
 // commitEach commits segments in order, without a call for those that are on seen.

@@ -127,7 +127,7 @@ func (e *Engine) finishMove(ctx context.Context, dest *catalog.Record, root, led
 		}
 	}
 	if len(moved) > 0 {
-		if err := p.tally(ctx, page.Dropped, "dropped/"+p.key, len(moved)); err != nil {
+		if err := p.tally(ctx, page.Dropped, share{"dropped/" + p.key, len(moved)}); err != nil {
 			return nil, err
 		}
 	}

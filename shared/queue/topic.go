@@ -3,21 +3,14 @@ package queue
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/fan"
-	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/rule"
 	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/wire"
 )
-
-// A publish to a topic commits to the topic's own lane, under a hold. The
-// publisher then copies it to each subscriber and removes the hold. If the hold
-// falls due instead, retention does the same, with the same idempotency keys.
 
 // forward is one subscriber's share of a topic's segment, fixed when that is stored.
 type forward struct {
@@ -102,110 +95,6 @@ func (p *publication) admitToTopic(ctx context.Context) error {
 			return "subscriber " + queue.Name + " of topic " + topic.Name
 		})
 	})
-}
-
-func (p *publication) forwardLanded(ctx context.Context, s *stored) error {
-	if _, unfinished := s.landing.Page.Hold(page.DelayID(s.Ref, 0)); !unfinished {
-		return nil
-	}
-	return p.forwardSegment(ctx, s, p.began)
-}
-
-// forwardDue finishes the publishes on a topic's page whose publishers did not.
-func (e *Engine) forwardDue(ctx context.Context, topic *catalog.Record, p *page.Page, readAt time.Time) error {
-	for _, hold := range p.Holds {
-		if hold.Due.After(readAt) {
-			continue
-		}
-		record, err := e.segments.Reload(ctx, p.EntryAt(hold.Offsets[0]).Ref)
-		if err != nil {
-			return err
-		}
-		s, err := adopt(record)
-		if err != nil {
-			return err
-		}
-		s.landing.Page = p
-		if err := (&publication{Engine: e, dest: topic}).forwardSegment(ctx, s, readAt); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// forwardSegment needs a time before the segment's hold was seen, so that a
-// caller who was frozen since cannot forward it a second time.
-func (p *publication) forwardSegment(ctx context.Context, s *stored, began time.Time) error {
-	messages, err := p.segmentMessages(ctx, s)
-	if err != nil {
-		return err
-	}
-	err = fan.Each(ctx, len(s.plan.Forwards), func(i int) error {
-		f := s.plan.Forwards[i]
-		queue, err := p.forwardTarget(ctx, f)
-		if err != nil || queue == nil {
-			return err
-		}
-		share := publication{dest: queue, key: "topic/" + s.Name(), began: began, owed: true}
-		for m := range messages {
-			if f.picks(m) {
-				share.messages = append(share.messages, messages[m])
-			}
-		}
-		if err := p.copyTo(ctx, share); !isMissing(err) {
-			return err
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	_, err = p.finishHold(ctx, p.dest, s.landing.Page, page.DelayID(s.Ref, 0), func(change *page.Change, hold *page.Hold) {
-		for _, offset := range hold.Offsets {
-			change.Consume(offset, hold)
-		}
-	})
-	p.chore(ctx, p.dest, "finishing a topic's publish", err)
-	return nil
-}
-
-// forwardTarget returns nil for a subscriber that has been deleted.
-func (p *publication) forwardTarget(ctx context.Context, f forward) (*catalog.Record, error) {
-	if queue := p.subscriber(f.Annex); queue != nil {
-		return queue, nil
-	}
-	ref, _ := catalog.AnnexOwner(f.Annex)
-	queue, err := p.catalog.Read(ctx, ref)
-	if err != nil || !queue.Live() || queue.Annex != f.Annex {
-		return nil, err
-	}
-	return queue, nil
-}
-
-func (p *publication) segmentMessages(ctx context.Context, s *stored) ([]segment.Message, error) {
-	if s.messages != nil {
-		messages := slices.Clone(s.messages)
-		for i := range messages {
-			messages[i].Encrypted = s.Encrypted
-		}
-		return messages, nil
-	}
-	wants := make([]segment.Want, s.Count)
-	for i := range wants {
-		wants[i] = segment.Want{Ref: s.Ref, Index: i}
-	}
-	read, err := p.segments.Read(ctx, p.dest.Ref.String(), wants, segment.Uncached)
-	if err != nil {
-		return nil, err
-	}
-	messages := make([]segment.Message, len(read))
-	for i, m := range read {
-		if m == nil {
-			return nil, fmt.Errorf("topic %s: %w", p.dest.Ref, segment.ErrDamaged)
-		}
-		messages[i] = *m
-	}
-	return messages, nil
 }
 
 // Subscribe edits a subscription or, if create is set, makes it. The topic's
