@@ -10,12 +10,14 @@ import (
 // Width is the most tasks that one call runs at a time.
 const Width = 16
 
-type orderKey struct{}
+// Runner does what Each does, in a way of its own.
+type Runner func(n int, task func(i int) error) error
 
-// OneAtATime makes every fan-out under ctx run its tasks singly, in the order
-// that permute gives. A simulation uses it to stay deterministic.
-func OneAtATime(ctx context.Context, permute func(n int) []int) context.Context {
-	return context.WithValue(ctx, orderKey{}, permute)
+type runnerKey struct{}
+
+// WithRunner hands every fan-out under ctx to a runner. A simulation uses it to stay deterministic.
+func WithRunner(ctx context.Context, runner Runner) context.Context {
+	return context.WithValue(ctx, runnerKey{}, runner)
 }
 
 // Each runs task(0) to task(n-1), waits for all, and returns the first error.
@@ -24,14 +26,8 @@ func Each(ctx context.Context, n int, task func(i int) error) error {
 	if n == 1 {
 		return task(0)
 	}
-	if permute, ok := ctx.Value(orderKey{}).(func(int) []int); ok {
-		var first error
-		for _, i := range permute(n) {
-			if err := task(i); first == nil {
-				first = err
-			}
-		}
-		return first
+	if run, ok := ctx.Value(runnerKey{}).(Runner); ok {
+		return run(n, task)
 	}
 	var (
 		started atomic.Int64

@@ -78,7 +78,7 @@ func (w *world) sight(p *parcel, id string, moving bool, previousAudit moment) {
 // browse lists a destination's unfinished messages, and holds its status against them.
 func (w *world) browse(ref catalog.Ref) (all []wire.Message) {
 	for paging := (wire.Paging{Limit: wire.MaxListLimit}); ; {
-		list, err := w.observer.Browse(w.ctx, ref, wire.BrowseRequest{Paging: paging})
+		list, err := w.observer.Browse(w.inTurn, ref, wire.BrowseRequest{Paging: paging})
 		if err != nil {
 			if !errors.Is(err, problem.QueueNotFound) && !errors.Is(err, problem.TopicNotFound) {
 				w.violate(ruleErrors, "browsing %s: %v", ref.Name, err)
@@ -100,7 +100,7 @@ func (w *world) checkStatus(ref catalog.Ref, unfinished []wire.Message) {
 	for _, m := range unfinished {
 		counts[m.State]++
 	}
-	status, err := w.observer.Status(w.ctx, ref, false)
+	status, err := w.observer.Status(w.inTurn, ref, false)
 	got, want := [...]int64{status.Waiting, status.InFlight, status.Delayed}, [...]int64{counts[wire.Waiting], counts[wire.InFlight], counts[wire.Delayed]}
 	if err != nil || !status.Exact || got != want {
 		w.violate(ruleCounts, "%s counts %v waiting, in flight and delayed, and has %v (exact %t, error %v)", ref.Name, got, want, status.Exact, err)
@@ -124,7 +124,7 @@ func (w *world) checkTotals() {
 			}
 		}
 		for _, ref := range f.queues {
-			status, _ := w.observer.Status(w.ctx, ref, false)
+			status, _ := w.observer.Status(w.inTurn, ref, false)
 			counted += status.Consumed
 		}
 		// An ordered queue counts a publish in a step of its own, which a client that gives up leaves out.

@@ -98,13 +98,38 @@ func (p *parcel) mayBeRemoved(by moment) bool {
 	return slices.ContainsFunc(p.removals, func(r *request) bool { return r.begin < by && (r.err == nil || r.uncertain()) })
 }
 
+// discards lists the acks that asked for the parcel to be thrown away.
+func (p *parcel) discards() (acks []*ack) {
+	for _, d := range p.deliveries {
+		for _, a := range d.acks {
+			if a.outcome == wire.OutcomeExpire && p.family.settings.OnExpire[wire.ForcedExpire].Discard && !d.atMostOnce() {
+				acks = append(acks, a)
+			}
+		}
+	}
+	return acks
+}
+
+func (p *parcel) mayBeDiscarded(by moment) bool {
+	return slices.ContainsFunc(p.discards(), func(a *ack) bool { return a.begin < by && (a.verdict == wire.OK || a.uncertain()) })
+}
+
 func (w *world) checkKept(p *parcel) {
+	arrived := p.seenAt > 0 || len(p.deliveries) > 0
+	for _, absence := range p.family.absences {
+		if p.toTopic && arrived && absence.certain.begin < p.begin && p.lastAttempt < absence.certain.end {
+			w.violate(ruleKept, "m%d reached %s while it was not subscribed", p.number, p.family.base.Name)
+		}
+		if p.toTopic && !arrived && absence.overlaps(span{p.begin, p.lastAttempt}) {
+			return
+		}
+	}
 	for _, gap := range p.gaps {
-		if !p.mayBeConsumed(gap) && !p.mayBeRemoved(gap.end) && !p.family.emptiedDuring(gap) {
+		if !p.mayBeConsumed(gap) && !p.mayBeRemoved(gap.end) && !p.mayBeDiscarded(gap.end) && !p.family.emptiedDuring(gap) {
 			w.violate(ruleKept, "m%d (%s) was lost from %s between %v and %v", p.number, p.id, p.family.base.Name, gap.begin, gap.end)
 		}
 	}
-	if p.refused && (p.seenAt > 0 || len(p.deliveries) > 0) && !p.mayRepeat() {
+	if p.refused && arrived && !p.mayRepeat() {
 		w.violate(ruleKept, "m%d was refused, and stored", p.number)
 	}
 }
@@ -114,6 +139,11 @@ func (w *world) checkOnce(p *parcel) {
 	for _, r := range p.removals {
 		if r.err == nil && r.end != forever {
 			finishes = append(finishes, r)
+		}
+	}
+	for _, a := range p.discards() {
+		if a.verdict == wire.OK {
+			finishes = append(finishes, a.request)
 		}
 	}
 	if len(finishes) > 1 {

@@ -35,8 +35,12 @@ func (w *world) lease(f *family, ref catalog.Ref, asked wire.LeaseRequest) []*de
 	l := &lease{request: w.newRequest(), LeaseRequest: asked, queue: ref}
 	l.leasing, f.leases = true, append(f.leases, l)
 	var result wire.LeaseResult
+	ctx := w.ctx
+	if f.settings.MaxBacklog > 0 {
+		ctx = w.inTurn
+	}
 	if !w.send(l.request, fmt.Sprint("lease ", ref.Name, " ", asked.Max, " ", asked.Filter), func(e *queue.Engine) (err error) {
-		result, err = e.Lease(w.ctx, ref, asked)
+		result, err = e.Lease(ctx, ref, asked)
 		return err
 	}, problem.QueueNotFound) {
 		return nil

@@ -29,6 +29,7 @@ type familyHistory struct {
 	// purges and deletions last until they can have no more effect.
 	purges    []*purge
 	deletions []*deletion
+	absences  []*absence
 	// movedSince is when the first redrive or resize began, or 0.
 	movedSince moment
 }
@@ -66,6 +67,7 @@ type message struct {
 	// id is what the first success answered, if it was published to a queue.
 	id      string
 	refused bool
+	toTopic bool
 	parcels []*parcel
 }
 
@@ -122,6 +124,12 @@ type purge struct {
 type deletion struct {
 	span
 	forced bool
+}
+
+// absence is when a family may have had no subscription, and within that when it certainly had none.
+type absence struct {
+	span
+	certain span
 }
 
 // emptiedDuring reports whether a purge or a forced deletion could have taken effect then.

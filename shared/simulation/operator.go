@@ -13,11 +13,17 @@ import (
 	"github.com/sluice/sluice/shared/wire"
 )
 
-// insist sends a request until it succeeds.
-func (w *world) insist(what string, call func(*queue.Engine) error, expected ...problem.Code) {
-	for len(w.violations) == 0 && !w.send(w.newRequest(), what, call, expected...) {
+// insist sends a request until it succeeds, and returns when the last of its writes lands.
+func (w *world) insist(what string, call func(*queue.Engine) error, expected ...problem.Code) (last moment) {
+	for len(w.violations) == 0 {
+		r := w.newRequest()
+		succeeded := w.send(r, what, call, expected...)
+		if last = max(last, r.reach().end); succeeded {
+			break
+		}
 		w.sleep(w.upTo(time.Second))
 	}
+	return last
 }
 
 func (w *world) configure(ref catalog.Ref, patch string) {
@@ -28,20 +34,26 @@ func (w *world) configure(ref catalog.Ref, patch string) {
 }
 
 func (w *world) subscribe(topic, to catalog.Ref, filter string) {
-	w.insist("subscribe "+to.Name, func(e *queue.Engine) error {
+	// A write that landed late would undo the next change.
+	w.sleepUntil(w.insist("subscribe "+to.Name, func(e *queue.Engine) error {
 		_, err := e.Subscribe(w.ctx, topic, to, fmt.Appendf(nil, `{"filter":%q}`, filter), true)
 		return err
-	})
+	}))
+}
+
+// subscription is how a family gets what is published to newsTopic, if it does.
+func (w *world) subscription(f *family) (topic catalog.Ref, filter string, subscribed bool) {
+	if i := slices.Index(w.subscribers, f); i <= 0 {
+		return newsTopic, "", i == 0
+	}
+	return catalog.Topic(newsTopic.Project, "n*"), inGroup(0), true
 }
 
 func (w *world) create(f *family) {
 	settings, _ := wire.Marshal(f.settings)
 	w.configure(f.base, string(settings))
-	switch i := slices.Index(w.subscribers, f); {
-	case i == 0:
-		w.subscribe(newsTopic, f.base, "")
-	case i > 0:
-		w.subscribe(catalog.Topic(newsTopic.Project, "n*"), f.base, inGroup(0))
+	if topic, filter, subscribed := w.subscription(f); subscribed {
+		w.subscribe(topic, f.base, filter)
 	}
 }
 
@@ -66,6 +78,28 @@ func (w *world) edit() {
 	})
 }
 
+func (w *world) resubscribe() {
+	w.operate(func(f *family) {
+		topic, filter, subscribed := w.subscription(f)
+		if !subscribed {
+			return
+		}
+		away := &absence{span: span{w.stamp(), forever}}
+		f.absences = append(f.absences, away)
+		last := w.insist("unsubscribe "+f.base.Name, func(e *queue.Engine) error {
+			if err := e.Unsubscribe(w.ctx, topic, f.base); !errors.Is(err, problem.NotFound) {
+				return err
+			}
+			return nil
+		})
+		left := w.stamp()
+		w.sleepUntil(last + w.upTo(5*w.pace))
+		away.certain = span{left, w.stamp()}
+		w.subscribe(topic, f.base, filter)
+		away.end = w.stamp()
+	})
+}
+
 func (w *world) recreate() {
 	w.operate(func(f *family) {
 		// A queue misses what its topic gets while it is gone, so a subscriber's deletion counts as forced.
@@ -79,7 +113,7 @@ func (w *world) recreate() {
 		r := w.newRequest()
 		d.span, f.deletions = r.span, append(f.deletions, d)
 		w.send(r, fmt.Sprint("delete ", f.base.Name, " ", d.forced), func(e *queue.Engine) error { return e.Delete(w.ctx, f.base, d.forced) }, problem.NotEmpty)
-		w.sleep(r.reach().end - w.now + oneOf(w, 0, w.upTo(w.pace)))
+		w.sleepUntil(r.reach().end + oneOf(w, 0, w.upTo(w.pace)))
 		w.create(f)
 		d.end = w.stamp()
 		w.audit()
@@ -148,22 +182,4 @@ func (w *world) deleteMessage() {
 	p.removals = append(p.removals, r)
 	w.send(r, fmt.Sprint("remove m", p.number), func(e *queue.Engine) error { return e.DeleteMessage(w.ctx, f.base, p.id) },
 		problem.QueueNotFound, problem.MessageNotFound)
-}
-
-// inspect reads under faults. A replay may show only what some consumer tried to finish.
-func (w *world) inspect() {
-	f := oneOf(w, w.families...)
-	var replayed wire.ReplayResult
-	r := w.newRequest()
-	w.send(r, "inspect "+f.base.Name, func(e *queue.Engine) (err error) {
-		if _, err = e.Status(w.ctx, f.base, true); err == nil && f.settings.ReplaySeconds > 0 {
-			replayed, err = e.Replay(w.ctx, f.base, wire.ReplayRequest{}, "")
-		}
-		return err
-	}, problem.QueueNotFound)
-	for _, m := range replayed.Messages {
-		if p := w.identify(f, m); p != nil && f.settings.Delivery == wire.AtLeastOnce && !p.mayBeConsumed(span{0, r.end}) {
-			w.violate(ruleCounts, "r%d replayed m%d, which nobody acked", r.number, p.number)
-		}
-	}
 }

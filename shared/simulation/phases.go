@@ -20,7 +20,9 @@ func (w *world) setUp() {
 			w.configure(f.failures(), `{"maxDeliveries":0}`)
 			w.subscribe(topic, f.failures(), "")
 		}
-		w.create(f)
+		if w.create(f); f.settings.ReplaySeconds > 0 {
+			w.configure(f.replayed(), "{}")
+		}
 	}
 }
 
@@ -131,7 +133,7 @@ func (w *world) schedule() {
 
 func (w *world) maintain() {
 	w.send(w.newRequest(), "maintain", func(e *queue.Engine) error {
-		_, err := e.Maintain(w.ctx)
+		_, err := e.Maintain(w.inTurn)
 		return err
 	})
 }
@@ -215,11 +217,11 @@ func (w *world) garbage() (keys []string) {
 func (w *world) belongs(row table.Row) bool {
 	if name, isHead := strings.CutPrefix(row.Key.PK, "q:"); isHead {
 		ref, _ := catalog.ParseRef(name)
-		_, err := w.observer.Describe(w.ctx, ref)
+		_, err := w.observer.Describe(w.inTurn, ref)
 		return err == nil
 	}
 	if ref, inAnnex := catalog.AnnexOwner(row.Key.PK); inAnnex {
-		owner, err := w.observer.Describe(w.ctx, ref)
+		owner, err := w.observer.Describe(w.inTurn, ref)
 		return err == nil && owner.Annex == row.Key.PK && strings.Contains(row.Key.SK, "subscription/")
 	}
 	return row.Key.PK == "retention" || strings.HasPrefix(row.Key.PK, "patterns:") && w.belongs(table.Row{Key: table.Key{PK: row.Item[table.AttrOwner].Text(), SK: row.Key.SK}})

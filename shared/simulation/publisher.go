@@ -79,7 +79,7 @@ func (w *world) compose() *publication {
 	batch, begin := len(w.messages), w.stamp()
 	for range oneOf(w, w.batches...) {
 		group := w.random.IntN(groups)
-		m := &message{number: len(w.messages), batch: batch, span: span{begin, forever}}
+		m := &message{number: len(w.messages), batch: batch, span: span{begin, forever}, toTopic: toTopic}
 		m.Outgoing = w.outgoing(f, m.number, group, toTopic)
 		receivers := []*family{f}
 		if toTopic {

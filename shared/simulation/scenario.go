@@ -105,7 +105,7 @@ func (w *world) plan() {
 		}
 	}
 	w.chores = []func(){w.inspect}
-	for _, chore := range []func(){w.purge, w.recreate, w.redrive, w.edit, w.edit, w.deleteMessage} {
+	for _, chore := range []func(){w.purge, w.recreate, w.redrive, w.edit, w.edit, w.deleteMessage, w.resubscribe, w.replayInto} {
 		if w.chance(0.35) {
 			w.chores = append(w.chores, chore)
 		}
@@ -145,12 +145,18 @@ func (w *world) planFamily(name string) *family {
 		f.topics = []catalog.Ref{catalog.Topic(wire.DefaultProject, name+"-failures")}
 		f.queues = append(f.queues, f.failures())
 		f.settings.OnExpire = map[wire.Reason]wire.Expiry{wire.ForcedExpire: {Topic: f.topics[0].Name}, wire.MaxCancels: {Queue: f.failures().Name}}
+	} else if w.chance(0.1) {
+		f.settings.OnExpire = map[wire.Reason]wire.Expiry{wire.ForcedExpire: {Discard: true}}
 	}
 	w.tracef("%+v", *f)
 	return f
 }
 
 func (f *family) failures() catalog.Ref { return catalog.Queue(f.base.Project, f.base.Name+"-failed") }
+
+func (f *family) replayed() catalog.Ref {
+	return catalog.Queue(f.base.Project, f.base.Name+"-replayed")
+}
 
 // holdsDeadLetters tells the queues that have settings of their own from the base and its children.
 func (f *family) holdsDeadLetters(queue catalog.Ref) bool {

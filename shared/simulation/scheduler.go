@@ -65,6 +65,8 @@ func (s *scheduler) sleep(d time.Duration) {
 	t.suspend(struct{}{})
 }
 
+func (s *scheduler) sleepUntil(at moment) { s.sleep(at - s.now) }
+
 // runAll returns when nothing is left to happen. It calls between before each event.
 func (s *scheduler) runAll(between func()) {
 	for len(s.events) > 0 {

@@ -44,7 +44,7 @@ func Run(seed uint64, trace io.Writer) Result {
 		random: rand.New(rand.NewPCG(seed, seed)), trace: trace, table: memory.New(),
 		replicated: map[table.Key]moment{}, history: history{byBody: map[string]*message{}, givenBack: map[string]bool{}},
 	}
-	w.ctx = fan.OneAtATime(context.Background(), w.random.Perm)
+	w.ctx, w.inTurn = fan.WithRunner(context.Background(), w.sideBySide), fan.WithRunner(context.Background(), w.oneByOne)
 	w.observer = queue.New(queue.Options{
 		Table: w.table, Clock: skewedClock{&w.scheduler, 0}, Cipher: labelCipher{}, Random: w.random.Uint64,
 		Logger: slog.New(damageLog{w, true}),
@@ -65,10 +65,12 @@ type world struct {
 	scheduler
 	scenario
 	history
-	ctx    context.Context
-	random *rand.Rand
-	trace  io.Writer
-	stats  Stats
+	// Under ctx a request's parallel calls overlap. inTurn is for the observer, which
+	// must not yield, and for requests whose tasks wait for each other on a lock.
+	ctx, inTurn context.Context
+	random      *rand.Rand
+	trace       io.Writer
+	stats       Stats
 	// replica lags behind table, and serves the index, scans and eventual reads.
 	table, replica *memory.Table
 	replicated     map[table.Key]moment
@@ -167,7 +169,7 @@ func (l damageLog) Handle(_ context.Context, record slog.Record) error {
 	}
 	if ref, _ := catalog.ParseRef(said["destination"]); l.observing {
 		l.violate(ruleKept, "the body of %s is gone", said["id"])
-	} else if _, err := l.observer.Message(l.ctx, ref, said["id"]); err == nil {
+	} else if _, err := l.observer.Message(l.inTurn, ref, said["id"]); err == nil {
 		l.violate(ruleDrains, "r%d set %s aside as damaged, and it is whole", l.current.request.number, said["id"])
 	}
 	return nil
