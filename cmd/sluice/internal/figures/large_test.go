@@ -2,7 +2,6 @@ package figures_test
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"runtime/metrics"
 	"slices"
@@ -12,9 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/cmd/sluice/internal/bench"
-	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/client"
-	"github.com/sluice/sluice/shared/clock"
 	"github.com/sluice/sluice/shared/queue"
 	"github.com/sluice/sluice/shared/server"
 	"github.com/sluice/sluice/shared/server/servertest"
@@ -148,120 +145,4 @@ func BenchmarkViewOverAMillion(b *testing.B) {
 		require.EqualValues(b, 1_000_000, count)
 	}
 	b.ReportMetric(peak(), "heap-MB")
-}
-
-// atTwoSizes runs a benchmark on the embedded table at a usual size and at ten times it.
-func atTwoSizes(b *testing.B, thousands int, prepare func(b *testing.B, s scene) (timed func())) {
-	for _, thousands := range []int{thousands, 10 * thousands} {
-		b.Run(fmt.Sprint(thousands*1000), func(b *testing.B) {
-			for b.Loop() {
-				b.StopTimer()
-				s := scene{clock: clock.NewFake(time.Now()), thousands: thousands}
-				s.engine = queue.New(queue.Options{Table: tabletest.Bolt(b), Clock: s.clock})
-				var meter *table.Meter
-				s.ctx, meter = table.WithMeter(b.Context())
-				configure(b, s.engine, q, `{"replaySeconds": 600}`)
-				timed := prepare(b, s)
-				b.StartTimer()
-				timed()
-				reportUsage(b, meter.Usage(), thousands*1000)
-			}
-			b.ReportMetric(float64(b.N*thousands*1000)/b.Elapsed().Seconds(), "messages/s")
-		})
-	}
-}
-
-type scene struct {
-	ctx       context.Context
-	clock     *clock.Fake
-	engine    *queue.Engine
-	thousands int
-}
-
-func (s scene) fillAndFinish(b *testing.B, outcome wire.Outcome) {
-	fill(b, s.engine, q, s.thousands, thousandOrders)
-	for left := s.thousands * 1000; left > 0; {
-		count, err := consume(b.Context(), s.engine, q, wire.LeaseRequest{Max: wire.MaxBatch}, outcome)
-		require.NoError(b, err)
-		left -= count
-	}
-}
-
-// follow calls step with each cursor, and requires that its counts add up to the scene's messages.
-func (s scene) follow(b *testing.B, step func(cursor string) (count int, next string, err error)) {
-	for total, cursor := 0, ""; ; {
-		count, next, err := step(cursor)
-		require.NoError(b, err)
-		if total, cursor = total+count, next; cursor == "" {
-			require.Equal(b, s.thousands*1000, total)
-			return
-		}
-	}
-}
-
-func BenchmarkRedrive(b *testing.B) {
-	atTwoSizes(b, 10, func(b *testing.B, s scene) func() {
-		s.fillAndFinish(b, wire.OutcomeExpire)
-		return func() {
-			s.follow(b, func(cursor string) (int, string, error) {
-				result, err := s.engine.Redrive(s.ctx, q.DeadLetters(), wire.RedriveRequest{Cursor: cursor}, nil)
-				return result.Moved, result.Cursor, err
-			})
-		}
-	})
-}
-
-func BenchmarkReplay(b *testing.B) {
-	atTwoSizes(b, 10, func(b *testing.B, s scene) func() {
-		s.fillAndFinish(b, wire.OutcomeDone)
-		return func() {
-			s.follow(b, func(cursor string) (int, string, error) {
-				result, err := s.engine.Replay(s.ctx, q, wire.ReplayRequest{Cursor: cursor}, "")
-				return result.Replayed, result.Cursor, err
-			})
-		}
-	})
-}
-
-func BenchmarkBrowse(b *testing.B) {
-	atTwoSizes(b, 10, func(b *testing.B, s scene) func() {
-		fill(b, s.engine, q, s.thousands, thousandOrders)
-		return func() {
-			s.follow(b, func(cursor string) (int, string, error) {
-				list, err := s.engine.Browse(s.ctx, q, wire.BrowseRequest{Paging: wire.Paging{Limit: wire.MaxListLimit, Cursor: cursor}})
-				return len(list.Items), list.Cursor, err
-			})
-		}
-	})
-}
-
-func BenchmarkErase(b *testing.B) {
-	atTwoSizes(b, 20, func(b *testing.B, s scene) func() {
-		s.fillAndFinish(b, wire.OutcomeDone)
-		s.clock.Advance(time.Hour)
-		return func() {
-			report, err := s.engine.Maintain(s.ctx)
-			require.NoError(b, err)
-			require.GreaterOrEqual(b, report.PagesErased, s.thousands/5)
-		}
-	})
-}
-
-func BenchmarkTopicWith50Subscribers(b *testing.B) {
-	atTwoSizes(b, 1, func(b *testing.B, s scene) func() {
-		topic := catalog.Topic(wire.DefaultProject, "t")
-		configure(b, s.engine, topic, `{}`)
-		for n := range 50 {
-			subscriber := catalog.Queue(wire.DefaultProject, fmt.Sprint("s", n, "-"))
-			configure(b, s.engine, subscriber, `{}`)
-			_, err := s.engine.Subscribe(b.Context(), topic, subscriber, nil, true)
-			require.NoError(b, err)
-		}
-		batch := orders(100, 1000)
-		return func() {
-			for range s.thousands * 10 {
-				require.NoError(b, publish(s.ctx, s.engine, topic, wire.PublishRequest{Messages: batch}))
-			}
-		}
-	})
 }

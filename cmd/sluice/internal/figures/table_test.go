@@ -21,13 +21,17 @@ const (
 // remote is a table that takes callTime over each call. A call that takes a
 // partition past its limit waits its turn, as a throttled and retried one would.
 type remote struct {
-	table.Table
+	intercepted
 	mu sync.Mutex
 	// freeAt is, by partition and kind of unit, when the units spent so far are paid for.
 	freeAt map[string]time.Time
 }
 
-func newRemote() *remote { return &remote{Table: memory.New(), freeAt: map[string]time.Time{}} }
+func newRemote() *remote {
+	r := &remote{freeAt: map[string]time.Time{}}
+	r.intercepted = intercepted{memory.New(), r.delay}
+	return r
+}
 
 func (r *remote) spend(partition string, units, perSecond float64) time.Duration {
 	if units == 0 {
@@ -41,8 +45,8 @@ func (r *remote) spend(partition string, units, perSecond float64) time.Duration
 	return max(debt-burst, 0)
 }
 
-// call spreads a call's units evenly over the partitions that it touches.
-func (r *remote) call(ctx context.Context, do func(context.Context), partitions ...string) {
+// delay spreads a call's units evenly over the partitions that it touches.
+func (r *remote) delay(ctx context.Context, do func(context.Context), partitions ...string) {
 	time.Sleep(callTime / 2)
 	ctx, meter := table.WithMeter(ctx)
 	do(ctx)
@@ -54,41 +58,47 @@ func (r *remote) call(ctx context.Context, do func(context.Context), partitions 
 	time.Sleep(callTime/2 + wait)
 }
 
-func (r *remote) Get(ctx context.Context, key table.Key, c table.Consistency) (item table.Item, err error) {
-	r.call(ctx, func(ctx context.Context) { item, err = r.Table.Get(ctx, key, c) }, key.PK)
+// intercepted is a table whose every call goes through a function.
+type intercepted struct {
+	table.Table
+	call func(ctx context.Context, do func(context.Context), partitions ...string)
+}
+
+func (t intercepted) Get(ctx context.Context, key table.Key, c table.Consistency) (item table.Item, err error) {
+	t.call(ctx, func(ctx context.Context) { item, err = t.Table.Get(ctx, key, c) }, key.PK)
 	return item, err
 }
 
-func (r *remote) BatchGet(ctx context.Context, keys []table.Key, c table.Consistency) (items []table.Item, err error) {
+func (t intercepted) BatchGet(ctx context.Context, keys []table.Key, c table.Consistency) (items []table.Item, err error) {
 	partitions := make([]string, len(keys))
 	for i, key := range keys {
 		partitions[i] = key.PK
 	}
-	r.call(ctx, func(ctx context.Context) { items, err = r.Table.BatchGet(ctx, keys, c) }, partitions...)
+	t.call(ctx, func(ctx context.Context) { items, err = t.Table.BatchGet(ctx, keys, c) }, partitions...)
 	return items, err
 }
 
-func (r *remote) Put(ctx context.Context, key table.Key, item table.Item, conditions ...table.Condition) (err error) {
-	r.call(ctx, func(ctx context.Context) { err = r.Table.Put(ctx, key, item, conditions...) }, key.PK)
+func (t intercepted) Put(ctx context.Context, key table.Key, item table.Item, conditions ...table.Condition) (err error) {
+	t.call(ctx, func(ctx context.Context) { err = t.Table.Put(ctx, key, item, conditions...) }, key.PK)
 	return err
 }
 
-func (r *remote) Update(ctx context.Context, key table.Key, update table.Update) (old table.Item, err error) {
-	r.call(ctx, func(ctx context.Context) { old, err = r.Table.Update(ctx, key, update) }, key.PK)
+func (t intercepted) Update(ctx context.Context, key table.Key, update table.Update) (old table.Item, err error) {
+	t.call(ctx, func(ctx context.Context) { old, err = t.Table.Update(ctx, key, update) }, key.PK)
 	return old, err
 }
 
-func (r *remote) Delete(ctx context.Context, key table.Key, conditions ...table.Condition) (err error) {
-	r.call(ctx, func(ctx context.Context) { err = r.Table.Delete(ctx, key, conditions...) }, key.PK)
+func (t intercepted) Delete(ctx context.Context, key table.Key, conditions ...table.Condition) (err error) {
+	t.call(ctx, func(ctx context.Context) { err = t.Table.Delete(ctx, key, conditions...) }, key.PK)
 	return err
 }
 
-func (r *remote) Query(ctx context.Context, span table.Span) (rows table.Rows, err error) {
-	r.call(ctx, func(ctx context.Context) { rows, err = r.Table.Query(ctx, span) }, span.Partition)
+func (t intercepted) Query(ctx context.Context, span table.Span) (rows table.Rows, err error) {
+	t.call(ctx, func(ctx context.Context) { rows, err = t.Table.Query(ctx, span) }, span.Partition)
 	return rows, err
 }
 
-func (r *remote) QueryIndex(ctx context.Context, span table.Span) (entries table.Entries, err error) {
-	r.call(ctx, func(ctx context.Context) { entries, err = r.Table.QueryIndex(ctx, span) }, span.Partition)
+func (t intercepted) QueryIndex(ctx context.Context, span table.Span) (entries table.Entries, err error) {
+	t.call(ctx, func(ctx context.Context) { entries, err = t.Table.QueryIndex(ctx, span) }, span.Partition)
 	return entries, err
 }
