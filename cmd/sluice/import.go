@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/cmd/sluice/internal/output"
 	"github.com/sluice/sluice/cmd/sluice/internal/session"
 	"github.com/sluice/sluice/shared/sqsapi"
 	"github.com/sluice/sluice/shared/sqsapi/drain"
@@ -53,7 +54,7 @@ func runImport(cmd *cobra.Command, queueURL, name string, options drain.Options)
 	}
 	report, err := source.Into(cmd.Context(), c.Queue(name), options)
 	if err != nil {
-		return fmt.Errorf("moved %d messages, and the rest are still in SQS: %w", report.Moved, err)
+		return fmt.Errorf("moved %s, and the rest are still in SQS: %w", output.Count(report.Moved, "message"), err)
 	}
-	return s.Out.Result(report, "Moved %d messages to %s. SQS still counts about %d in flight and %d delayed.", report.Moved, name, report.InFlight, report.Delayed)
+	return s.Out.Result(report, "Moved %s to %s. SQS still counts about %d in flight and %d delayed.", output.Count(report.Moved, "message"), name, report.InFlight, report.Delayed)
 }

@@ -54,11 +54,3 @@ func (v *visit) revoke() error {
 	}
 	return v.done(v.URL("keys"), "Revoked the key.")
 }
-
-func (v *visit) audit() error {
-	page, err := client.Page[wire.AuditEntry](v.ctx, v.api, v.params("50"), "audit")
-	if err != nil {
-		return err
-	}
-	return v.render("audit", "Audit", page)
-}
