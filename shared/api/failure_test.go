@@ -68,6 +68,23 @@ func TestAFailureIsLoggedUnderItsRequestIDAndShowsNoInternals(t *testing.T) {
 	}
 }
 
+// unaudited is a table that takes no audit entry.
+type unaudited struct{ table.Table }
+
+func (u unaudited) Put(ctx context.Context, key table.Key, item table.Item, conditions ...table.Condition) error {
+	if strings.HasPrefix(key.PK, "audit/") {
+		return table.ErrThrottled
+	}
+	return u.Table.Put(ctx, key, item, conditions...)
+}
+
+func TestAChangeThatCannotBeAuditedStandsAndIsLogged(t *testing.T) {
+	var log bytes.Buffer
+	s := start(t, server.Options{Table: unaudited{memory.New()}, Logger: slog.New(slog.NewJSONHandler(&log, nil))})
+	require.Equal(t, http.StatusOK, serve(s, "queues/q/purge", "").Status)
+	require.Contains(t, log.String(), `"change missing from the audit list","project":"default","key":"admin","action":"queue.purge","target":"q"`)
+}
+
 func TestLongPollsAreShedAndKeepOutNoAckOrPublish(t *testing.T) {
 	now := clock.NewFake(time.Now())
 	s := start(t, server.Options{Clock: now, Limits: edge.Limits{Leases: 1, Acks: 1, Others: 1}})
