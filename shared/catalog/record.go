@@ -149,21 +149,7 @@ func (s *Store) Get(ctx context.Context, ref Ref) (*Record, error) {
 
 // ReadAll is Read for many heads in one call.
 func (s *Store) ReadAll(ctx context.Context, refs []Ref) ([]*Record, error) {
-	keys := make([]table.Key, len(refs))
-	for i, ref := range refs {
-		keys[i] = ref.Key()
-	}
-	items, err := table.GetAll(ctx, s.table, keys, table.Strong)
-	if err != nil {
-		return nil, err
-	}
-	records := make([]*Record, len(refs))
-	for i, item := range items {
-		if records[i], err = Decode(refs[i], item); err != nil {
-			return nil, err
-		}
-	}
-	return records, nil
+	return table.DecodeAll(ctx, s.table, refs, Decode)
 }
 
 // change updates a head whose settings nobody has edited since it was read.

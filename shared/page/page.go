@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/shared/compact"
-	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/table"
 )
 
@@ -187,108 +185,4 @@ func (p *Page) FirstInLine() (*Hold, bool) {
 		}
 	}
 	return nil, false
-}
-
-// Activity is when a page, a lane or a queue was last used.
-type Activity struct {
-	PublishedAt time.Time `json:"p,omitzero"`
-	LeasedAt    time.Time `json:"l,omitzero"`
-	ConsumedAt  time.Time `json:"c,omitzero"`
-	ConsumedID  string    `json:"i,omitempty"`
-}
-
-// Merge keeps the later of each.
-func (a Activity) Merge(other Activity) Activity {
-	if other.PublishedAt.After(a.PublishedAt) {
-		a.PublishedAt = other.PublishedAt
-	}
-	if other.LeasedAt.After(a.LeasedAt) {
-		a.LeasedAt = other.LeasedAt
-	}
-	// Within a lane, longer ids and then greater ones are later.
-	tie := cmp.Or(cmp.Compare(len(other.ConsumedID), len(a.ConsumedID)), cmp.Compare(other.ConsumedID, a.ConsumedID))
-	if cmp.Or(other.ConsumedAt.Compare(a.ConsumedAt), tie) > 0 {
-		a.ConsumedAt, a.ConsumedID = other.ConsumedAt, other.ConsumedID
-	}
-	return a
-}
-
-// Activity reads the times that publishes, leases and acks leave as they pass.
-func (p *Page) Activity() Activity {
-	at := func(name string) time.Time {
-		if !p.item[name].Exists() {
-			return time.Time{}
-		}
-		return p.Born.Add(time.Duration(p.item[name].Int()) * time.Millisecond)
-	}
-	activity := Activity{PublishedAt: at(attrPublishedAt), LeasedAt: at(attrLeasedAt), ConsumedAt: at(attrConsumedAt)}
-	if !activity.ConsumedAt.IsZero() {
-		activity.ConsumedID = Position{p.Root(), int(p.item[attrConsumed].Int())}.String()
-	}
-	return activity
-}
-
-// TouchedAt is the last time that anything happened on the page.
-func (t Tree) TouchedAt() time.Time {
-	activity := t.Activity()
-	return slices.MaxFunc([]time.Time{t[0].Born, activity.PublishedAt, activity.LeasedAt, activity.ConsumedAt}, time.Time.Compare)
-}
-
-// stamp stores a time as its distance from the page's birth, which is shorter.
-func stamp(name string, now, born time.Time) table.Action {
-	return table.Set(name, table.Int(now.Sub(born).Milliseconds()))
-}
-
-// Entry is a segment's place on a page.
-type Entry struct {
-	segment.Ref
-	Start int
-	// At is when it was published, up to a second early.
-	At time.Time
-}
-
-// An entry is one number: start, count, seconds since the page's birth, traits.
-const ageBits = 26
-
-func packEntry(ref segment.Ref, at, born time.Time) int64 {
-	age := min(max(int64(at.Sub(born.Truncate(time.Second))/time.Second), 0), 1<<ageBits-1)
-	return int64(ref.Count)<<offsetBits | (age|ref.Traits()<<ageBits)<<(offsetBits+countBits)
-}
-
-func entryName(ref segment.Ref) string { return string(segmentPrefix) + ref.Name() }
-
-func (p *Page) decodeEntries() []Entry {
-	names, born := p.names(make([]string, 0, slots), segmentPrefix), p.Born.Truncate(time.Second)
-	entries := make([]Entry, 0, len(names))
-	for _, name := range names {
-		packed := Packed(p.item[name].Int())
-		if ref, ok := segment.ParseName(name[1:], segment.ShapeOf(packed.Count(), packed.rest()>>ageBits)); ok {
-			age := time.Duration(packed.rest()&(1<<ageBits-1)) * time.Second
-			entries = append(entries, Entry{ref, packed.Start(), born.Add(age)})
-		}
-	}
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Start, b.Start) })
-	return entries
-}
-
-// Entries returns the page's segments in order. A sheet has none.
-func (p *Page) Entries() []Entry { return p.entries() }
-
-// EntryAt returns the segment that covers an offset, or the zero Entry.
-func (p *Page) EntryAt(offset int) Entry {
-	entries := p.Entries()
-	i := sort.Search(len(entries), func(i int) bool { return entries[i].Start+entries[i].Count > offset })
-	if i == len(entries) || entries[i].Start > offset {
-		return Entry{}
-	}
-	return entries[i]
-}
-
-// landing finds a segment on a page, which may be nil.
-func (p *Page) landing(ref segment.Ref) (Position, bool) {
-	if p == nil {
-		return Position{}, false
-	}
-	value := p.item[entryName(ref)]
-	return Position{p.Address, Packed(value.Int()).Start()}, value.Exists()
 }

@@ -40,21 +40,7 @@ func (s *Store) Read(ctx context.Context, address Address) (*Page, error) {
 
 // ReadAll is Read for many pages in one call.
 func (s *Store) ReadAll(ctx context.Context, addresses []Address) ([]*Page, error) {
-	keys := make([]table.Key, len(addresses))
-	for i, address := range addresses {
-		keys[i] = address.Key()
-	}
-	items, err := table.GetAll(ctx, s.table, keys, table.Strong)
-	if err != nil {
-		return nil, err
-	}
-	pages := make([]*Page, len(items))
-	for i, item := range items {
-		if pages[i], err = Decode(addresses[i], item); err != nil {
-			return nil, err
-		}
-	}
-	return pages, nil
+	return table.DecodeAll(ctx, s.table, addresses, Decode)
 }
 
 // Run lists the pages of a lane from first's number up to, but not including, end.

@@ -195,21 +195,3 @@ func (s *Store) releaseKey(ctx context.Context, head Head, p *Page, now time.Tim
 	_, err = s.update(ctx, next, update)
 	return err
 }
-
-// plugWindow makes the missing pages of a window in a purged keyed lane, sealed.
-// Such a lane's tail is not in the head, so the purge does not stop it turning.
-func (s *Store) plugWindow(ctx context.Context, head Head, window Address) error {
-	if window.Lane.Kind != Keyed {
-		return nil
-	}
-	plug := table.Item{
-		attrNonce: table.Int(1), attrBorn: table.Int(compact.Millis(s.clock.Now())), table.AttrOwner: table.String(head.Owner),
-		attrSlots: table.Int(0), attrCount: table.Int(0), attrNext: table.Int(0),
-	}
-	for _, address := range Run(window.At(window.Number+1), window.Number+WindowPages) {
-		if err := table.IgnoreRefusal(s.table.Put(ctx, address.Key(), plug, table.NoItem())); err != nil {
-			return err
-		}
-	}
-	return nil
-}

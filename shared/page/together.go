@@ -17,12 +17,6 @@ func (p *Page) Room() int {
 	return int(p.item[attrSlots].Int())
 }
 
-// Landing finds a segment on a page, which may be nil.
-func (p *Page) Landing(ref segment.Ref) (Landing, bool) {
-	position, found := p.landing(ref)
-	return Landing{Position: position, Page: p}, found
-}
-
 // AppendTogether tries one write that commits a's segment and then more, all of
 // one message each and with windows that begin at the open tail. a's Delays cover
 // them all. It returns that page and the tail as they then are. Whatever the page

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/table"
 )
 
@@ -101,14 +102,6 @@ func (t Tree) Held() map[int]Place {
 // Empty reports whether every message on the page is finished.
 func (t Tree) Empty() bool { return !slices.ContainsFunc(t, func(p *Page) bool { return !p.Empty() }) }
 
-// Activity is the latest of the page's and its sheets'.
-func (t Tree) Activity() (activity Activity) {
-	for _, p := range t {
-		activity = activity.Merge(p.Activity())
-	}
-	return activity
-}
-
 // Dropped lists the offsets that were remembered as leaving without an ack.
 func (t Tree) Dropped() Offsets {
 	var dropped []int
@@ -116,4 +109,25 @@ func (t Tree) Dropped() Offsets {
 		dropped = append(dropped, offsetsOf(p.item[attrDropped].IntSet())...)
 	}
 	return Sorted(dropped)
+}
+
+// ReadTrees reads pages with their sheets; a missing page gives an empty tree.
+func (s *Store) ReadTrees(ctx context.Context, addresses []Address) ([]Tree, error) {
+	roots, err := s.ReadAll(ctx, addresses)
+	if err != nil {
+		return nil, err
+	}
+	trees := make([]Tree, len(roots))
+	var sheeted []int
+	for i, root := range roots {
+		if root != nil && root.Sheets > 0 {
+			sheeted = append(sheeted, i)
+		} else if root != nil {
+			trees[i] = Tree{root}
+		}
+	}
+	return trees, fan.Each(ctx, len(sheeted), func(i int) (err error) {
+		trees[sheeted[i]], err = s.Grow(ctx, roots[sheeted[i]])
+		return err
+	})
 }

@@ -110,37 +110,3 @@ func (p *publication) checkRoom(ctx context.Context, queue *catalog.Record, capa
 	return problem.New(problem.QueueFull, "%s has no room for %d more within the capacity of %d; let consumers catch up, or raise the capacity",
 		name(), adding, capacity)
 }
-
-// barrierPending reports whether a queue has a barrier that is not finished.
-func (e *Engine) barrierPending(ctx context.Context, queue *catalog.Record) (bool, error) {
-	plain := page.Lane{Kind: page.Ready}
-	state := queue.Head.Lanes[plain]
-	if state.Fence <= state.Front {
-		return false, nil
-	}
-	last, err := e.pages.Read(ctx, queue.Head.Address(plain, state.Fence-1))
-	return last != nil && !last.Empty(), err
-}
-
-func (p *publication) admitPastBarrier(ctx context.Context, r routing) error {
-	if r.overtakes() && !p.copied {
-		pending, err := p.barrierPending(ctx, p.dest)
-		if pending {
-			return problem.New(problem.Conflict, "queue %s has a barrier that a priority or a delay would pass; wait until it is acked", p.dest.Name)
-		}
-		return err
-	}
-	if !p.hasBarrier() {
-		return nil
-	}
-	for lane, state := range p.dest.Head.Lanes {
-		if lane != (page.Lane{Kind: page.Ready}) && !lane.IsTally() && state.Active() {
-			counted, err := p.census(ctx, p.dest, p.dest.Head, statusPages)
-			if err == nil && counted.outsidePlainLane > 0 {
-				return problem.New(problem.Conflict, "queue %s holds messages with a priority or a delay, which a barrier cannot wait for; finish them first", p.dest.Name)
-			}
-			return err
-		}
-	}
-	return nil
-}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/compact"
-	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/table"
@@ -160,7 +159,7 @@ func (l *leasing) reconcile(ctx context.Context, dest *catalog.Record, reservati
 			}
 		}
 	}
-	trees, err := l.readTrees(ctx, addresses)
+	trees, err := l.pages.ReadTrees(ctx, addresses)
 	if err != nil {
 		return err
 	}
@@ -185,27 +184,6 @@ func (l *leasing) reconcile(ctx context.Context, dest *catalog.Record, reservati
 		}
 	}
 	return nil
-}
-
-// readTrees reads pages with their sheets; a missing page gives an empty tree.
-func (e *Engine) readTrees(ctx context.Context, addresses []page.Address) ([]page.Tree, error) {
-	roots, err := e.pages.ReadAll(ctx, addresses)
-	if err != nil {
-		return nil, err
-	}
-	trees := make([]page.Tree, len(roots))
-	var sheeted []int
-	for i, root := range roots {
-		if root != nil && root.Sheets > 0 {
-			sheeted = append(sheeted, i)
-		} else if root != nil {
-			trees[i] = page.Tree{root}
-		}
-	}
-	return trees, fan.Each(ctx, len(sheeted), func(i int) (err error) {
-		trees[sheeted[i]], err = e.pages.Grow(ctx, roots[sheeted[i]])
-		return err
-	})
 }
 
 // reserve is called just before a claim, so that an idle poll writes nothing.

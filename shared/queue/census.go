@@ -162,7 +162,7 @@ func (c *counting) load(ctx context.Context, addresses []page.Address) error {
 			c.trees[address], missing = nil, append(missing, address)
 		}
 	}
-	trees, err := c.readTrees(ctx, missing)
+	trees, err := c.pages.ReadTrees(ctx, missing)
 	for i, tree := range trees {
 		c.trees[missing[i]] = tree
 	}

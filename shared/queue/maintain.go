@@ -172,26 +172,6 @@ func (m *maintaining) repair(ctx context.Context, dest *catalog.Record) (more bo
 	return more, err
 }
 
-// memo loads each value once, however many ask at a time.
-type memo[K comparable, V any] struct {
-	mu      sync.Mutex
-	loaders map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, load func() (V, error)) (V, error) {
-	m.mu.Lock()
-	if m.loaders == nil {
-		m.loaders = map[K]func() (V, error){}
-	}
-	loader, known := m.loaders[key]
-	if !known {
-		loader = sync.OnceValues(load)
-		m.loaders[key] = loader
-	}
-	m.mu.Unlock()
-	return loader()
-}
-
 func (m *maintaining) eraseExpired(ctx context.Context) error {
 	return fan.Each(ctx, segment.ExpiryShards, func(shard int) (err error) {
 		// A lagging index shows the same entries again, so the rounds are counted.

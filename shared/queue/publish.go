@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
-	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/segment"
@@ -49,9 +47,6 @@ type publication struct {
 // publishLimit is how long after its start a publish may still commit. It is
 // within segment.Grace, so the records that it relies on are not yet erased.
 const publishLimit = time.Minute
-
-// minCopyWindow is the least time in which a crashed move or forward is finished without duplicates.
-const minCopyWindow = 5 * time.Minute
 
 var errLate = problem.New(problem.Unavailable, "the request took too long; send it again with the same Idempotency-Key")
 
@@ -114,51 +109,6 @@ func (e *Engine) getOrCreate(ctx context.Context, ref catalog.Ref) (*catalog.Rec
 	return e.get(ctx, ref)
 }
 
-// tryGuess stores the segment of a plain publish by the remembered head, while it reads the real one.
-func (p *publication) tryGuess(ctx context.Context, ref catalog.Ref) (wire.PublishResult, error) {
-	guess := p.hints.of(ref).guess(p.began)
-	if guess == nil || guess.Kind != wire.Queue || guess.Capacity > 0 || guess.Draining || p.hasBarrier() {
-		return wire.PublishResult{}, errStartOver
-	}
-	p.dest = guess
-	r, err := p.route(ctx)
-	if err != nil {
-		return wire.PublishResult{}, errStartOver
-	}
-	only := onlyRun(p.runs(r))
-	if only == nil || only.lane.Kind != page.Ready {
-		return wire.PublishResult{}, errStartOver
-	}
-	var root *stored
-	var fresh *catalog.Record
-	err = fan.All(ctx,
-		func() (err error) { root, err = p.storeRoot(ctx, only, guess.Version); return err },
-		func() (err error) { fresh, err = p.get(ctx, ref); return err },
-	)
-	if root != nil && (isMissing(err) || err == nil && fresh.Incarnation != guess.Incarnation) {
-		if root.private() {
-			p.chore(ctx, guess, "withdrawing a segment", p.segments.Withdraw(ctx, root.Record))
-		}
-		return wire.PublishResult{}, errStartOver
-	}
-	if errors.Is(err, problem.KeyUnavailable) {
-		err = errStartOver // the queue may no longer be encrypted
-	}
-	if err != nil {
-		return wire.PublishResult{}, err
-	}
-	p.dest = fresh
-	return p.resume(ctx, root)
-}
-
-// onlyRun returns the run of a publish that is a single segment and nothing more.
-func onlyRun(lanes [][]*run, _ map[int]int) *run {
-	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone {
-		return nil
-	}
-	return lanes[0][0]
-}
-
 // run publishes to p.dest, which was read after the publish began.
 func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {
 	r, err := p.admit(ctx)
@@ -200,38 +150,6 @@ func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {
 		return wire.PublishResult{}, err
 	}
 	return p.resumeRecord(ctx, note)
-}
-
-func (p *publication) scoped(name string) segment.ID { return segment.Derive(p.dest.Annex, name) }
-
-func (p *publication) dedupID(m *segment.Message) segment.ID { return p.scoped("dedup/" + m.DedupID) }
-
-func (p *publication) rootID() segment.ID { return p.scoped(p.key) }
-
-func (p *publication) durable() bool { return strings.HasPrefix(p.key, "key/"+wire.DurableKeyPrefix) }
-
-// draft starts a segment that retries can find for as long as they may come.
-func (p *publication) draft(id segment.ID) segment.Draft {
-	window := seconds(p.dest.DedupSeconds)
-	if p.copied {
-		window = max(window, minCopyWindow)
-	}
-	draft := segment.Draft{At: p.began, Binding: p.dest.Family().String(), Encrypt: p.dest.Encrypted}
-	draft.ID, draft.Until = id, p.began.Add(window)
-	if p.durable() {
-		const forEver = 200
-		draft.Until, draft.Owner = p.began.AddDate(forEver, 0, 0), p.dest.Annex
-	}
-	return draft
-}
-
-func (p *publication) rootDraft() segment.Draft {
-	if p.key == "" {
-		return p.draft(p.segments.NewID())
-	}
-	draft := p.draft(p.rootID())
-	draft.Fingerprint, draft.Reusable = p.fingerprint, !p.owed
-	return draft
 }
 
 func (p *publication) storeRoot(ctx context.Context, only *run, guessed int64) (*stored, error) {
@@ -281,44 +199,6 @@ func (p *publication) resume(ctx context.Context, root *stored) (wire.PublishRes
 	result := p.newResult(root.Count)
 	p.report(&result, root, page.Span(0, root.Count))
 	return p.finish(result, []*stored{root}), p.tallyKeyed(ctx, []*stored{root})
-}
-
-// dropWrongGuess takes back a segment that was made by settings that have since
-// changed, unless some attempt has committed it.
-func (p *publication) dropWrongGuess(ctx context.Context, root *stored) error {
-	if root.plan.Guessed == 0 || root.Landing != "" {
-		return nil
-	}
-	window, _ := page.ParseAddress(root.Window)
-	if root.plan.Guessed >= p.dest.Version {
-		if window.Lane.Priority == 0 {
-			return nil
-		}
-		if fenced, err := p.barrierPending(ctx, p.dest); err != nil || !fenced {
-			return err
-		}
-	}
-	if !root.private() {
-		dest, err := p.get(ctx, p.dest.Ref)
-		if err != nil {
-			return err
-		}
-		// Whatever else is in the way, commit deals with it.
-		_, err = p.pages.SpendWindow(ctx, dest.Head, p.appendOf(ctx, root, window))
-		if err == nil || errors.Is(err, errRecordChanged) {
-			return nil
-		}
-		if errors.Is(err, page.ErrEpochOver) {
-			return errStartOver
-		}
-		if !errors.Is(err, page.ErrWindowSpent) {
-			return err
-		}
-	}
-	if err := p.segments.Withdraw(ctx, root.Record); err != nil {
-		return err
-	}
-	return errStartOver
 }
 
 // copyTo publishes messages that come from another destination.

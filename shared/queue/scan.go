@@ -146,7 +146,7 @@ func (s *scanning) seek(ctx context.Context, lane page.Lane, low int64) (int64, 
 
 // pagesAt visits pages in order, and says at which of them it stopped.
 func (s *scanning) pagesAt(ctx context.Context, addresses []page.Address) (int, bool, error) {
-	trees, err := s.readTrees(ctx, addresses)
+	trees, err := s.pages.ReadTrees(ctx, addresses)
 	if err != nil {
 		return 0, false, err
 	}

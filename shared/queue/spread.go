@@ -88,3 +88,34 @@ func (p *publication) deal(dealt []uint8) {
 		seen++
 	}
 }
+
+// child returns the queue that a run goes to. A child that is gone leaves its share to the base.
+func (p *publication) child(ctx context.Context, number int) (*catalog.Record, error) {
+	if number == 0 {
+		return p.base(ctx)
+	}
+	if i := slices.IndexFunc(p.children, func(child *catalog.Record) bool { return child.Child == number }); i >= 0 && !p.remembered[number] {
+		return p.children[i], nil
+	}
+	child, err := p.catalog.Read(ctx, p.dest.Ref.Child(number))
+	if err == nil && (!child.Live() || child.Base != p.dest.Name) {
+		return p.base(ctx)
+	}
+	return child, err
+}
+
+// base returns p.dest as read since the publish began.
+func (p *publication) base(ctx context.Context) (*catalog.Record, error) {
+	if p.remembered == nil {
+		return p.dest, nil
+	}
+	return p.reread(ctx)
+}
+
+func (p *publication) reread(ctx context.Context) (*catalog.Record, error) {
+	dest, err := p.get(ctx, p.dest.Ref)
+	if err == nil && dest.Incarnation != p.dest.Incarnation {
+		return nil, p.dest.Ref.NotFound()
+	}
+	return dest, err
+}

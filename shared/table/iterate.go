@@ -72,3 +72,22 @@ func GetAll(ctx context.Context, t Table, keys []Key, consistency Consistency) (
 	}
 	return t.BatchGet(ctx, keys, consistency)
 }
+
+// DecodeAll reads strongly the items that names lead to, and decodes each. decode gets nil for a missing one.
+func DecodeAll[Name interface{ Key() Key }, T any](ctx context.Context, t Table, names []Name, decode func(Name, Item) (T, error)) ([]T, error) {
+	keys := make([]Key, len(names))
+	for i, name := range names {
+		keys[i] = name.Key()
+	}
+	items, err := GetAll(ctx, t, keys, Strong)
+	if err != nil {
+		return nil, err
+	}
+	decoded := make([]T, len(names))
+	for i, item := range items {
+		if decoded[i], err = decode(names[i], item); err != nil {
+			return nil, err
+		}
+	}
+	return decoded, nil
+}

@@ -34,7 +34,7 @@ var mutants = []mutant{
 		{"page/append.go", "table.Equal(attrNonce, table.Int(w.tail.nonce)),", ""},
 	}},
 	{"2 a publish trusts the remembered head", []edit{
-		{"queue/publish.go", "fresh, err = p.get(ctx, ref); return err", "fresh = guess; return err"},
+		{"queue/guess.go", "fresh, err = p.get(ctx, ref); return err", "fresh = guess; return err"},
 	}},
 	{"2 a lease trusts the remembered head", []edit{
 		{"queue/survey.go", "if s.dest.Head.Epoch == guess.Head.Epoch {", "if s.dest.Head.Epoch == guess.Head.Epoch {\nreturn s, nil\n}\nif s.dest = guess; true {"},
@@ -54,7 +54,7 @@ var mutants = []mutant{
 		{"segment/record.go", "Conditions: record.unchanged(),", ""},
 	}},
 	{"5 the collector does not seal the window", []edit{
-		{"page/append.go", "!found && p != nil && !p.Sealed() {", "!found && p != nil && !p.Sealed() && a.InTime != nil {"},
+		{"page/window.go", "!found && p != nil && !p.Sealed() {", "!found && p != nil && !p.Sealed() && a.InTime != nil {"},
 	}},
 	{"5 a page is erased before its segments", []edit{
 		{"page/erase.go", "entries, now := p.Entries(), s.clock.Now()", "entries, now := p.Entries(), s.clock.Now()\n_ = s.table.Delete(ctx, p.Key())"},
