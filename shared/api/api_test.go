@@ -103,6 +103,28 @@ func TestListingsPageAndCarryStatus(t *testing.T) {
 	require.JSONEq(t, `{"items":[]}`, s.Admin(t, "GET topics", "").Body)
 }
 
+func TestOnlyAPublishThatIsTakenCreatesItsQueueAndThatIsAudited(t *testing.T) {
+	s := servertest.Start(t, server.Options{})
+	s.Admin(t, "PATCH /v1/projects/default", `{"autoCreate":true,"capacityLimit":2}`)
+	token := s.NewKey(t, "default", wire.KeyRequest{Name: "shop", Role: wire.RolePublisher}).Token
+	for body, code := range map[string]problem.Code{
+		`{"messages":[{"body":1,"priority":256}]}`:                         problem.InvalidRequest,
+		`{"messages":[{"body":1,"barrier":true}],"spread":true}`:           problem.InvalidRequest,
+		`{"messages":[{"body":1,"barrier":true},{"body":2,"priority":1}]}`: problem.InvalidRequest,
+		`{"messages":[{"body":1},{"body":2},{"body":3}]}`:                  problem.QueueFull,
+	} {
+		s.Send(t, token, "POST queues/q/messages", body).Refused(t, code)
+		s.Send(t, token, "GET queues/q", "").Refused(t, problem.QueueNotFound)
+	}
+	for range 2 {
+		require.Equal(t, http.StatusOK, s.Send(t, token, "POST queues/q/messages", oneMessage).Status)
+	}
+	s.Send(t, token, "POST queues/q/messages", oneMessage).Refused(t, problem.QueueFull)
+	entries := servertest.Decode[wire.List[wire.AuditEntry]](t, s.Admin(t, "GET audit", "")).Items
+	require.Equal(t, "shop queue.create q", entries[0].KeyName+" "+entries[0].Action+" "+entries[0].Target)
+	require.NotEqual(t, "queue.create", entries[1].Action)
+}
+
 func TestChangesAreAuditedWithTheirKey(t *testing.T) {
 	s := servertest.Start(t, server.Options{})
 	key := servertest.Decode[wire.NewKey](t, s.Admin(t, "POST keys", `{"name":"ops","role":"admin"}`))

@@ -72,7 +72,7 @@ func (a *API) publish(ctx context.Context, call *Call[Idempotent, wire.PublishRe
 	if err := call.reachChildren(ctx, call.Body.Spread); err != nil {
 		return wire.PublishResult{}, err
 	}
-	result, err := a.Engine.Publish(ctx, call.Ref, call.Body, call.ownKey(call.Params.Key))
+	result, err := a.Publish(ctx, call.Caller, call.Ref, call.Body, call.ownKey(call.Params.Key))
 	if call.Ref.Kind != wire.Topic || !call.outside() && call.Caller.Queues == "" {
 		return result, err
 	}

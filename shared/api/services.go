@@ -95,6 +95,12 @@ func (s Services) Authorize(ctx context.Context, caller auth.Caller, need auth.N
 	return err
 }
 
+// Publish is Engine.Publish, with an audit entry if it creates the queue.
+func (s Services) Publish(ctx context.Context, caller auth.Caller, ref catalog.Ref, request wire.PublishRequest, idempotencyKey string) (wire.PublishResult, error) {
+	audited := queue.OnCreate(ctx, func() { s.Record(ctx, caller, ref.Project, "queue.create", ref.Name, "by its first publish") })
+	return s.Engine.Publish(audited, ref, request, idempotencyKey)
+}
+
 // IsMissing reports whether err says that a destination or its project does not exist.
 func IsMissing(err error) bool {
 	return errors.Is(err, problem.QueueNotFound) || errors.Is(err, problem.TopicNotFound) || errors.Is(err, problem.ProjectNotFound)

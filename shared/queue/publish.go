@@ -77,7 +77,7 @@ func (e *Engine) Publish(ctx context.Context, ref catalog.Ref, request wire.Publ
 		if attempt == page.MaxAttempts {
 			return result, errContended
 		}
-		if p.dest, err = e.getOrCreate(ctx, ref); err == nil {
+		if p.dest, err = p.getOrCreate(ctx, ref); err == nil {
 			p.children, p.remembered = nil, nil
 			result, err = p.run(ctx)
 		}
@@ -87,27 +87,6 @@ func (e *Engine) Publish(ctx context.Context, ref catalog.Ref, request wire.Publ
 
 // errStartOver says that nothing is committed, and that the publish should begin again from a fresh head.
 var errStartOver = errors.New("publish has to start over")
-
-func (e *Engine) getOrCreate(ctx context.Context, ref catalog.Ref) (*catalog.Record, error) {
-	dest, missing := e.get(ctx, ref)
-	if missing == nil && dest.Draining {
-		return nil, problem.New(problem.QueueNotFound, "child queue %s is being removed; publish to its base %s", ref.Name, dest.Base)
-	}
-	if !errors.Is(missing, problem.QueueNotFound) {
-		return dest, missing
-	}
-	project, err := e.catalog.Project(ctx, ref.Project)
-	if errors.Is(err, problem.ProjectNotFound) || err == nil && !project.AutoCreate {
-		return nil, missing
-	}
-	if err == nil {
-		_, _, err = e.Configure(ctx, ref, nil, true)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return e.get(ctx, ref)
-}
 
 // run publishes to p.dest, which was read after the publish began.
 func (p *publication) run(ctx context.Context) (wire.PublishResult, error) {

@@ -67,7 +67,7 @@ func (c *call) sendMessage(ctx context.Context, request sendRequest) (sent, erro
 	if err != nil {
 		return sent{}, err
 	}
-	result, err := c.Engine.Publish(ctx, q.Ref, wire.PublishRequest{Messages: []wire.Outgoing{message}}, c.idempotencyKey())
+	result, err := c.Publish(ctx, c.caller, q.Ref, wire.PublishRequest{Messages: []wire.Outgoing{message}}, c.idempotencyKey())
 	if err != nil {
 		return sent{}, err
 	}
@@ -95,7 +95,7 @@ func (c *call) sendMessageBatch(ctx context.Context, request sendBatchRequest) (
 	if len(good) == 0 {
 		return reply, nil
 	}
-	result, err := c.Engine.Publish(ctx, q.Ref, publish, c.idempotencyKey())
+	result, err := c.Publish(ctx, c.caller, q.Ref, publish, c.idempotencyKey())
 	for i, id := range result.IDs {
 		reply.Successful = append(reply.Successful, sentEntry{good[i].entryID, good[i].receipt(q, id)})
 	}
