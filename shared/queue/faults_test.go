@@ -3,6 +3,8 @@ package queue_test
 import (
 	"context"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -254,4 +256,29 @@ func TestAnEditOfADeletedBaseLeavesItsSuccessorsChildrenAlone(t *testing.T) {
 	})
 	require.ErrorIs(t, editor.tryPut(`{"team": "old"}`), problem.QueueNotFound)
 	require.Equal(t, "new", q.child(1).settings().Team)
+}
+
+// slowToPages stops before its first read of a page while the world goes on.
+type slowToPages struct {
+	table.Table
+	meanwhile func()
+}
+
+func (s slowToPages) Get(ctx context.Context, key table.Key, c table.Consistency) (table.Item, error) {
+	if strings.HasPrefix(key.PK, "p:") {
+		s.meanwhile()
+	}
+	return s.Table.Get(ctx, key, c)
+}
+
+func TestAReplayThatAPurgeOvertakesShowsNothingPurged(t *testing.T) {
+	q := inMemory(t, `{"replaySeconds": 3600}`)
+	q.publish(text("purged"))
+	leased, operator := q.lease(1), q.cold()
+	replayer := q.through(slowToPages{q.table, sync.OnceFunc(func() {
+		operator.purge("")
+		require.Equal(t, []wire.Verdict{wire.Gone}, q.ack(leased...))
+	})})
+	require.Empty(t, replayer.replay(wire.ReplayRequest{}))
+	require.Zero(t, q.status().Pending)
 }

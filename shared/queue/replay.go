@@ -66,7 +66,15 @@ func (e *Engine) Replay(ctx context.Context, ref catalog.Ref, request wire.Repla
 
 func (r *replaying) stretch(ctx context.Context, cursor scanCursor) (wire.ReplayResult, error) {
 	next, err := r.scan(ctx, r.dest, cursor, scope{finished: true, since: r.from.at}, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
-	return wire.ReplayResult{Replayed: len(r.messages), Cursor: next.String()}, err
+	if err != nil {
+		return wire.ReplayResult{}, err
+	}
+	// An ack that comes too late for a purge can still mark its page.
+	if current, err := r.get(ctx, r.dest.Ref); err != nil || current.Head.Epoch != r.dest.Head.Epoch {
+		r.messages, r.copies = nil, nil
+		return wire.ReplayResult{}, err
+	}
+	return wire.ReplayResult{Replayed: len(r.messages), Cursor: next.String()}, nil
 }
 
 func (r *replaying) copyStretch(ctx context.Context, cursor scanCursor, into publication) (wire.ReplayResult, error) {
