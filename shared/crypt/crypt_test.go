@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -62,8 +63,7 @@ func TestRotationKeepsOldDataReadable(t *testing.T) {
 	first, err := os.ReadFile(string(file))
 	require.NoError(t, err)
 	before := seal(t, crypt.New(file, clock.System{}))
-	require.NoError(t, os.WriteFile(string(file), bytes.ToUpper(bytes.TrimSpace(first)), 0o600))
-	require.NoError(t, file.Rotate())
+	require.NoError(t, os.WriteFile(string(file), slices.Concat(bytes.ToUpper(first), bytes.Repeat([]byte("5a"), crypt.KeyBytes)), 0o600))
 	after := seal(t, crypt.New(file, clock.System{}))
 	requireOpens(t, crypt.New(file, clock.System{}), before)
 	requireOpens(t, crypt.New(file, clock.System{}), after)
@@ -136,8 +136,9 @@ func TestRacingCreatorsAgreeOnOnePrivateKey(t *testing.T) {
 func TestAMalformedKeyFileIsNamedAndLeftAlone(t *testing.T) {
 	file := newKeyFile(t)
 	require.NoError(t, os.WriteFile(string(file), []byte("password"), 0o600))
-	require.ErrorContains(t, file.Rotate(), "key 1 in")
-	_, err := crypt.New(file, clock.System{}).Seal(t.Context(), binding, nil)
+	_, _, err := file.Generate(t.Context(), binding)
+	require.ErrorContains(t, err, "key 1 in")
+	_, err = crypt.New(file, clock.System{}).Seal(t.Context(), binding, nil)
 	require.ErrorIs(t, err, problem.KeyUnavailable)
 	require.NotContains(t, err.Error(), "password")
 }

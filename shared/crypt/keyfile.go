@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -25,24 +24,6 @@ type KeyFile string
 // Create makes the file with one key, unless it exists.
 func (f KeyFile) Create() error {
 	return durable.CreateOnce(string(f), hex.EncodeToString(randomKey())+"\n")
-}
-
-// Rotate adds a key to the file. Running servers take it up within MaxKeyAge.
-func (f KeyFile) Rotate() error {
-	if _, err := f.keys(); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	return addKey(file)
-}
-
-// addKey starts a new line first, as an editor may have left the last one open.
-func addKey(file *os.File) error {
-	_, err := fmt.Fprintf(file, "\n%x\n", randomKey())
-	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func randomKey() []byte {

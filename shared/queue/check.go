@@ -1,13 +1,10 @@
 package queue
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/problem"
@@ -100,16 +97,10 @@ func checkBody(body wire.JSON) error {
 	if !body.IsValid(wire.Lenient) || !utf8.Valid(body) {
 		return problem.Invalid("body", "is not one valid JSON value")
 	}
-	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= wire.MaxNesting {
-		return nil
+	if wire.TooDeep(body) {
+		return problem.Invalid("body", "is nested more than %d levels deep", wire.MaxNesting)
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), wire.Lenient)
-	for decoder.StackDepth() <= wire.MaxNesting {
-		if _, err := decoder.ReadToken(); err != nil {
-			return nil //nolint:nilerr // the body is valid, so this is its end
-		}
-	}
-	return problem.Invalid("body", "is nested more than %d levels deep", wire.MaxNesting)
+	return nil
 }
 
 // clip cuts text to a limit of bytes, on a character's edge.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/crypt"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -159,7 +160,9 @@ func TestNoCopyOfAnEncryptedMessageIsPlain(t *testing.T) {
 		topic.publish(secret)
 		q.publish(secret, secret)
 		q.spread("", secret)
-		require.NoError(t, q.keyFile.Rotate())
+		keys, err := os.ReadFile(string(q.keyFile))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(string(q.keyFile), append(keys, strings.Repeat("5a", crypt.KeyBytes)...), 0o600))
 		q.put(`{"encrypted": false, "children": 1}`)
 		leased := q.cold().lease(9)
 		q.done(leased[1:]...)

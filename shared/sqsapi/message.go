@@ -1,7 +1,6 @@
 package sqsapi
 
 import (
-	"bytes"
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/base64"
@@ -68,19 +67,7 @@ func setText(message *wire.Outgoing, text string) {
 // isStructured is true of one JSON value that is not a string and that the engine would take.
 func isStructured(raw []byte) bool {
 	value := jsontext.Value(raw)
-	if value.Kind() == '"' || !value.IsValid(wire.Lenient) {
-		return false
-	}
-	if bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) <= wire.MaxNesting {
-		return true
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), wire.Lenient)
-	for decoder.StackDepth() <= wire.MaxNesting {
-		if _, err := decoder.ReadToken(); err != nil {
-			return true
-		}
-	}
-	return false
+	return value.Kind() != '"' && value.IsValid(wire.Lenient) && !wire.TooDeep(value)
 }
 
 // storedBytes is what counts against wire.MaxMessageBytes.

@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sluice/sluice/shared/compact"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/table/internal/ordered"
 )
@@ -98,8 +99,8 @@ func (f file) get(key string) (table.Item, error) {
 		stored = f.blobs.Get(stored)
 	}
 	// The clone outlives the transaction's memory map.
-	d := decoder{rest: bytes.Clone(stored)}
-	if item := d.item(); item != nil && d.err == nil {
+	r := compact.NewReader(bytes.Clone(stored))
+	if item := readItem(r); item != nil && r.Close() == nil {
 		return item, nil
 	}
 	return nil, fmt.Errorf("%w: %q", errDamaged, key)

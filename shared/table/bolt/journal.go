@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
+	"github.com/sluice/sluice/shared/compact"
 	"github.com/sluice/sluice/shared/durable"
 	"github.com/sluice/sluice/shared/table/internal/ordered"
 )
@@ -70,12 +72,12 @@ func (j *journal) replay(generation uint64, visit func(ordered.Entry)) error {
 		if end > len(rest) || crc32.Checksum(rest[generationAt:end], castagnoli) != binary.LittleEndian.Uint32(rest) {
 			break
 		}
-		record := decoder{rest: rest[headerBytes:end]}
-		for len(record.rest) > 0 {
-			visit(ordered.Entry{Key: string(record.field()), Item: record.item()})
+		record := compact.NewReader(rest[headerBytes:end])
+		for record.More() {
+			visit(ordered.Entry{Key: record.Text(), Item: readItem(record)})
 		}
-		if record.err != nil {
-			return record.err
+		if record.Close() != nil {
+			return errDamaged
 		}
 		rest = rest[end:]
 	}
@@ -127,8 +129,12 @@ func (j *journal) await(record uint64) error {
 // flush unlocks while it writes. After a failure the records stay pending, and
 // are written again, not just synced again: the kernel may have dropped them.
 func (j *journal) flush() error {
-	file, offset, records, last := j.files[j.generation%2], j.offset, j.pending, j.appended
 	j.flushing = true
+	j.mu.Unlock()
+	// Requests that are ready to run get to share the sync. If there are none, this costs nothing.
+	runtime.Gosched()
+	j.mu.Lock()
+	file, offset, records, last := j.files[j.generation%2], j.offset, j.pending, j.appended
 	j.mu.Unlock()
 	_, err := file.WriteAt(records, offset)
 	if err == nil {

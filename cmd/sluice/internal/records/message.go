@@ -114,22 +114,10 @@ func checkLimits(message wire.Outgoing) error {
 		return fmt.Errorf("the message has %d bytes, and the limit is %d", size, wire.MaxMessageBytes)
 	case len(message.Key) > wire.MaxKeyBytes || len(message.DedupID) > wire.MaxKeyBytes:
 		return fmt.Errorf("its key or dedupId is longer than the limit of %d bytes", wire.MaxKeyBytes)
-	case tooDeep(message.Body):
+	case wire.TooDeep(message.Body):
 		return fmt.Errorf("the body is nested deeper than the limit of %d levels", wire.MaxNesting)
 	}
 	return nil
-}
-
-func tooDeep(body wire.JSON) bool {
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= wire.MaxNesting {
-		return false
-	}
-	for decoder := decoderOf(body); decoder.StackDepth() <= wire.MaxNesting; {
-		if _, err := decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 func decoderOf(value wire.JSON) *jsontext.Decoder {
