@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxSources and maxNewHolds keep one update within DynamoDB's 4 KB expressions.
+	// maxSources and maxNewHolds keep one update within table.MaxConditions and table.MaxActions.
 	maxSources  = 24
 	maxNewHolds = 16
 	// Up to fewOffsets leave a hold through its set, which does not conflict with other takers.

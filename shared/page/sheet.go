@@ -48,7 +48,7 @@ func (s *Store) Relieve(ctx context.Context, p *Page) error {
 		update.Do(hold.removal()...)
 	}
 	for i := range p.Holds {
-		if hold := &p.Holds[i]; hold.left >= maxLeft && hold.left%fewOffsets == 0 {
+		if hold := &p.Holds[i]; hold.left >= maxLeft && hold.left%fewOffsets == 0 && len(update.Conditions) < 4*maxSources {
 			p.takeHeld(&update, hold, nil)
 		}
 	}

@@ -14,6 +14,9 @@ const (
 	MaxSortKeyBytes      = 1024
 	MaxReplyBytes        = 1 << 20
 	maxBatchKeys         = 100
+	// MaxActions and MaxConditions keep any expression within 4 KB and 300 operators.
+	MaxActions    = 280
+	MaxConditions = 100
 )
 
 // ErrInvalid is a call that DynamoDB would refuse as malformed: a bug in the caller.
@@ -45,6 +48,9 @@ func (s Span) Check() error {
 
 // Check refuses an update that is malformed whatever the item holds.
 func (u Update) Check() error {
+	if len(u.Actions) > MaxActions {
+		return invalid("an update has %d actions, and the limit is %d", len(u.Actions), MaxActions)
+	}
 	seen := make(map[string]bool, len(u.Actions))
 	for _, action := range u.Actions {
 		if seen[action.Name] {
@@ -74,17 +80,27 @@ func (u Update) CheckAgainst(old Item) error {
 	return nil
 }
 
-// CheckConditions refuses a choice among nothing, which no expression can state.
+// CheckConditions refuses what no expression can state: too many tests, or a choice among nothing.
 func CheckConditions(conditions []Condition) error {
+	count, err := countTests(conditions)
+	if err == nil && count > MaxConditions {
+		return invalid("a write has %d conditions, and the limit is %d", count, MaxConditions)
+	}
+	return err
+}
+
+func countTests(conditions []Condition) (count int, err error) {
 	for _, condition := range conditions {
 		if condition.Test == TestAny && len(condition.Choices) == 0 {
-			return invalid("Any needs a choice")
+			return 0, invalid("Any needs a choice")
 		}
-		if err := CheckConditions(condition.Choices); err != nil {
-			return err
+		choices, err := countTests(condition.Choices)
+		if err != nil {
+			return 0, err
 		}
+		count += max(choices, 1)
 	}
-	return nil
+	return count, nil
 }
 
 func checkAttribute(name string, value Value) error {

@@ -1,6 +1,7 @@
 package dynamo_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -86,6 +87,28 @@ func TestARefusalThatCarriesTheItemNeedsNoRead(t *testing.T) {
 	require.Equal(t, table.Int(7), current["n"])
 	require.Len(t, s.requests, 1)
 	require.Contains(t, s.requests[0], `"ReturnValuesOnConditionCheckFailure":"ALL_OLD"`)
+}
+
+func TestTheLongestUpdateFitsDynamoDBsExpressions(t *testing.T) {
+	var update table.Update
+	for i := range table.MaxActions {
+		update.Do(table.Sum(fmt.Sprint("sum", i), fmt.Sprint("source", i), 1))
+	}
+	for i := range table.MaxConditions {
+		update.If(table.Absent(fmt.Sprint("absent", i)))
+	}
+	tbl, played := playing(`{"Attributes":{"v":{"N":"1"}}}`)
+	_, err := tbl.Update(t.Context(), key, update)
+	require.NoError(t, err)
+	var sent struct{ UpdateExpression, ConditionExpression string }
+	require.NoError(t, json.Unmarshal([]byte(played.requests[0]), &sent))
+	require.LessOrEqual(t, max(len(sent.UpdateExpression), len(sent.ConditionExpression)), 4096)
+	require.Equal(t, table.MaxActions, strings.Count(sent.UpdateExpression, "+"))
+
+	for _, longer := range []table.Update{{Actions: append(update.Actions, table.Remove("x"))}, {Conditions: append(update.Conditions, table.Absent("x"))}} {
+		_, err = tbl.Update(t.Context(), key, longer)
+		require.ErrorIs(t, err, table.ErrInvalid)
+	}
 }
 
 func TestUnprocessedKeysAreAskedForAgain(t *testing.T) {
