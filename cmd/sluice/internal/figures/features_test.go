@@ -19,11 +19,12 @@ const (
 	// batch is the size of a request, where the interface allows it: SQS takes 10.
 	batch       = 100
 	subscribers = 50
+	ordered     = `{"ordered": true}`
 )
 
 var features = []feature{
 	{"Publish singly", 50, "messages", empty(`{}`), publishingSingly(plain)},
-	{"The same, with priority, delay and dedupId", 50, "messages", empty(`{}`), publishingSingly(everyOption).not("SQS")},
+	{"Publish singly, with priority, delay and dedupId", 50, "messages", empty(`{}`), publishingSingly(everyOption).not("SQS")},
 	{"Lease and ack singly", 50, "messages", waiting, leasingSingly},
 	{"Worker", 50, "messages", waiting, working},
 	{"Cycle", 500, "messages", empty(`{}`), cycling(plain, inPublishOrder)},
@@ -31,21 +32,24 @@ var features = []feature{
 	{"Cycle with delays", 500, "messages", empty(`{}`), cycling(delayed, inAnyOrder)},
 	{"Cycle with dedupId", 500, "messages", empty(`{}`), cycling(deduplicated, inAnyOrder).not("SQS")},
 	{"Cycle with barriers", 500, "messages", empty(`{}`), cycling(withBarriers, inPublishOrder).not("SQS")},
-	{"Cycle, ordered", 500, "messages", empty(`{"ordered": true}`), cycling(keyed, inPublishOrder).not("SQS")},
-	{"Cycle, ordered with dedupId", 200, "messages", empty(`{"ordered": true}`), cycling(fifo, inPublishOrder)},
+	{"Cycle, ordered", 500, "messages", empty(ordered), cycling(keyed, inPublishOrder).not("SQS")},
+	{"Cycle, ordered with dedupId", 200, "messages", empty(ordered), cycling(fifo, inPublishOrder)},
 	{"Filter that leases a tenth", 2000, "waiting", waiting, leasingATenth},
 	{"Topic with 50 subscribers, singly", 5, "messages", topic, fanningOut(1, plain)},
 	{"Topic with 50 subscribers", 200, "messages", topic, fanningOut(batch, plain).not("Console")},
-	{"Topic with 50 subscribers, with dedupId", 10, "in a batch", topic, fanningOut(wire.MaxBatch, deduplicated).not("Console")},
+	{"Topic with 50 subscribers, with dedupId", 50, "in a batch", topic, fanningOut(wire.MaxBatch, deduplicated).not("Console")},
+	{"Topic with 50 subscribers, with delays", 50, "in a batch", topic, fanningOut(wire.MaxBatch, delayed).not("Console")},
 	{"Browse", 1000, "messages", waiting, browsing},
 	{"Search for one message", 10_000, "messages", waiting, searching},
+	{"Search for one message, ordered", 200, "keys", filled(ordered, ownKey), searching},
 	{"View by two fields", 10_000, "dead letters", deadLetters, viewing},
 	{"Redrive", 10_000, "dead letters", deadLetters, redriving},
-	{"Replay into a queue", 10_000, "messages", finished(`{"replaySeconds": 3600}`), replaying},
+	{"Redrive, ordered", 100, "keys", finished(ordered, ownKey, wire.OutcomeExpire), redriving},
+	{"Replay into a queue", 10_000, "messages", finished(`{"replaySeconds": 3600}`, plain, wire.OutcomeDone), replaying},
 	{"Status", 10_000, "messages", inEveryState, counting},
 	{"Purge", 10_000, "messages", inEveryState, purging(theQueue)},
 	{"Purge of many queues", 20, "queues", monitored, purging(everyQueue)},
-	{"Erasing", 10_000, "messages", finished(`{}`), erasing},
+	{"Erasing", 10_000, "messages", finished(`{}`, plain, wire.OutcomeDone), erasing},
 	{"Import of JSON lines", 10_000, "records", empty(`{}`), importing("orders.jsonl", jsonLines)},
 	{"Import of CSV", 10_000, "rows", empty(`{}`), importing("orders.csv", commaSeparated)},
 	{"History chart", 4320, "polls", polled, charting},
@@ -70,6 +74,8 @@ func withBarriers(m *wire.Outgoing, n, _ int) { m.Barrier = n%batch == batch/10 
 
 // keyed gives a key ten messages, far apart.
 func keyed(m *wire.Outgoing, n, of int) { m.Key = fmt.Sprint("customer-", n%max(of/10, 2)) }
+
+func ownKey(m *wire.Outgoing, n, _ int) { m.Key = fmt.Sprint("customer-", n) }
 
 func fifo(m *wire.Outgoing, n, of int) {
 	keyed(m, n, of)

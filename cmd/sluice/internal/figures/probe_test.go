@@ -37,6 +37,8 @@ func (c cost) report(b *testing.B) {
 type probe struct {
 	// metered is nil between timed work.
 	metered atomic.Pointer[context.Context]
+	// running requests can have sent their answer, and still have to be counted.
+	running sync.WaitGroup
 	mu      sync.Mutex
 	spent   cost
 }
@@ -52,9 +54,8 @@ func (p *probe) measure(work func()) {
 	p.metered.Store(&ctx)
 	began, used := time.Now(), processorTime()
 	work()
+	p.running.Wait()
 	p.metered.Store(nil)
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.spent.Usage, p.spent.wall, p.spent.processor = meter.Usage(), time.Since(began), processorTime()-used
 }
 
@@ -67,6 +68,8 @@ func (p *probe) trace(ctx context.Context, request func(context.Context)) {
 		request(ctx)
 		return
 	}
+	p.running.Add(1)
+	defer p.running.Done()
 	began := time.Now()
 	request(context.WithValue(ctx, chainKey{}, new(int)))
 	p.mu.Lock()

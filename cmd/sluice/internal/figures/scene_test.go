@@ -101,8 +101,6 @@ func (from start) measure(t testing.TB, f feature, w way) cost {
 	// This write also syncs the copy, which the first timed one would otherwise pay for.
 	s.key = s.NewKey(t, wire.DefaultProject, wire.KeyRequest{Role: wire.RoleAdmin})
 	f.run(s, w.open(s))
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	require.Positive(t, s.spent.Calls, "nothing was timed")
 	return s.spent
 }

@@ -68,25 +68,25 @@ func (s *scene) fill(settings string, shape shape) {
 	}
 }
 
-func (s *scene) finishAll(outcome wire.Outcome) {
-	for must(consume(s.ctx, s.Engine, q, wire.LeaseRequest{Max: wire.MaxBatch}, outcome))(s.t) > 0 {
-		continue
-	}
+func filled(settings string, shape shape) func(*scene) {
+	return func(s *scene) { s.fill(settings, shape) }
 }
 
-func waiting(s *scene) { s.fill(`{}`, plain) }
-
-func deadLetters(s *scene) {
-	waiting(s)
-	s.finishAll(wire.OutcomeExpire)
-}
-
-func finished(settings string) func(*scene) {
+func finished(settings string, shape shape, outcome wire.Outcome) func(*scene) {
 	return func(s *scene) {
-		s.fill(settings, plain)
-		s.finishAll(wire.OutcomeDone)
+		s.fill(settings, shape)
+		for left := s.size; left > 0; {
+			count := must(consume(s.ctx, s.Engine, q, wire.LeaseRequest{Max: wire.MaxBatch}, outcome))(s.t)
+			require.Positive(s.t, count)
+			left -= count
+		}
 	}
 }
+
+var (
+	waiting     = filled(`{}`, plain)
+	deadLetters = finished(`{}`, plain, wire.OutcomeExpire)
+)
 
 // inEveryState has a tenth delayed and a tenth in flight.
 func inEveryState(s *scene) {
