@@ -69,7 +69,7 @@ func (v viaCLI) lease(request wire.LeaseRequest) wire.LeaseResult {
 func (v viaCLI) take(most int) []wire.Message { return v.lease(wire.LeaseRequest{Max: most}).Messages }
 
 func (v viaCLI) work() {
-	v.sluice(nil, "work", q.Name, "--until-empty", "--concurrency=16", "--", "true")
+	v.sluice(nil, "work", q.Name, fmt.Sprint("--limit=", v.size), "--concurrency=16", "--", "true")
 }
 
 func (v viaCLI) browse(filter string) int {

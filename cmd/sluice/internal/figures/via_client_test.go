@@ -41,7 +41,7 @@ func (v viaClient) take(most int) []wire.Message {
 
 func (v viaClient) work() {
 	done := func(context.Context, wire.Message) error { return nil }
-	require.NoError(v.t, v.queue().Work(v.ctx, done, client.WorkerOptions{UntilEmpty: true}))
+	require.NoError(v.t, v.queue().Work(v.ctx, done, client.WorkerOptions{Limit: v.size}))
 }
 
 func (v viaClient) browse(filter string) int {
