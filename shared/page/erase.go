@@ -11,6 +11,11 @@ import (
 	"github.com/sluice/sluice/shared/table"
 )
 
+// resendLimit is how long the put that made a page could be sent again. That would make
+// it anew with its nonce, and a publish that is under way could land there. So a page
+// that is erased sooner leaves a plug for a few minutes.
+const resendLimit = time.Minute
+
 // Erase deletes a page that is retired or purged, with its segments and sheets.
 // The page goes last, so an erase that is cut short can be repeated.
 func (s *Store) Erase(ctx context.Context, p *Page, segments *segment.Store) error {
@@ -36,6 +41,9 @@ func (s *Store) Erase(ctx context.Context, p *Page, segments *segment.Store) err
 	if err := fan.Each(ctx, len(sheets), func(i int) error { return s.table.Delete(table.Staged(ctx), sheets[i].Key()) }); err != nil {
 		return err
 	}
+	if now.Sub(p.Born) < resendLimit {
+		return s.table.Put(ctx, p.Key(), segment.Expiring(plug(p.Born), p.String(), p.Born.Add(resendLimit)))
+	}
 	return s.table.Delete(ctx, p.Key())
 }
 
@@ -44,11 +52,24 @@ func (s *Store) DeleteKeyedLane(ctx context.Context, address Address) error {
 	return s.table.Delete(table.Staged(ctx), keyedLaneKey(address.Epoch, address.Lane))
 }
 
-// KeyedLaneEpoch returns the epoch of a keyed lane's item.
-func KeyedLaneEpoch(key table.Key) (Epoch, bool) {
+// KeyedLaneOf returns the epoch and the lane of a keyed lane's item.
+func KeyedLaneOf(key table.Key) (Address, bool) {
 	name, isLane := strings.CutPrefix(key.PK, lanePrefix)
 	address, ok := ParseAddress(name + "-0")
-	return address.Epoch, isLane && ok
+	return address, isLane && ok
+}
+
+// CollectKeyedLane deletes a scanned lane if a stale writer opened it on a page that has since been erased.
+func (s *Store) CollectKeyedLane(ctx context.Context, lane Address, item table.Item, cutoff time.Time) (bool, error) {
+	tail, err := decodeTail(item[attrKeyedTail])
+	if err != nil || !tail.born.Before(cutoff) {
+		return false, err
+	}
+	if last, err := s.Read(ctx, lane.At(tail.Number)); err != nil || tail.Is(last) {
+		return false, err
+	}
+	_, err = s.swapTail(ctx, Head{Epoch: lane.Epoch}, lane.Lane, tail, Tail{})
+	return true, err
 }
 
 // CollectStray deletes a scanned page if it is one that a stale writer made

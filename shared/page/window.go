@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/sluice/sluice/shared/compact"
 	"github.com/sluice/sluice/shared/segment"
@@ -92,14 +93,20 @@ func (s *Store) plugWindow(ctx context.Context, head Head, window Address) error
 	if window.Lane.Kind != Keyed {
 		return nil
 	}
-	plug := table.Item{
-		attrNonce: table.Int(1), attrBorn: table.Int(compact.Millis(s.clock.Now())), table.AttrOwner: table.String(head.Owner),
-		attrSlots: table.Int(0), attrCount: table.Int(0), attrNext: table.Int(0),
-	}
+	item := plug(s.clock.Now())
+	item[table.AttrOwner] = table.String(head.Owner)
 	for _, address := range Run(window.At(window.Number+1), window.Number+WindowPages) {
-		if err := table.IgnoreRefusal(s.table.Put(ctx, address.Key(), plug, table.NoItem())); err != nil {
+		if err := table.IgnoreRefusal(s.table.Put(ctx, address.Key(), item, table.NoItem())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// plug is an empty, sealed page that keeps another from being made in its place.
+func plug(born time.Time) table.Item {
+	return table.Item{
+		attrNonce: table.Int(1), attrBorn: table.Int(compact.Millis(born)),
+		attrSlots: table.Int(0), attrCount: table.Int(0), attrNext: table.Int(0),
+	}
 }

@@ -69,11 +69,8 @@ func (c *collecting) row(ctx context.Context, row table.Row) (bool, error) {
 	if address, isPage := page.AddressOf(row.Key); isPage {
 		return c.page(ctx, address, row.Item, owner)
 	}
-	if epoch, isLane := page.KeyedLaneEpoch(row.Key); isLane {
-		if over, err := c.epochErased(ctx, owner, epoch); err != nil || !over {
-			return false, err
-		}
-		return true, c.table.Delete(ctx, row.Key)
+	if lane, isLane := page.KeyedLaneOf(row.Key); isLane {
+		return c.keyedLane(ctx, lane, row, owner)
 	}
 	for _, annex := range []string{owner, row.Key.PK} {
 		if deleted, err := c.deleted(ctx, annex); err != nil || deleted {
@@ -107,6 +104,17 @@ func (c *collecting) page(ctx context.Context, address page.Address, item table.
 		return true, err
 	}
 	return c.pages.CollectStray(ctx, p, c.cutoff)
+}
+
+func (c *collecting) keyedLane(ctx context.Context, lane page.Address, row table.Row, owner string) (bool, error) {
+	over, err := c.epochErased(ctx, owner, lane.Epoch)
+	switch {
+	case err != nil:
+		return false, err
+	case over:
+		return true, c.table.Delete(ctx, row.Key)
+	}
+	return c.pages.CollectKeyedLane(ctx, lane, row.Item, c.cutoff)
 }
 
 func (c *collecting) head(ctx context.Context, ref catalog.Ref) (*catalog.Record, error) {

@@ -18,10 +18,6 @@ func (m *maintaining) eraseEnded(ctx context.Context, dest *catalog.Record) (boo
 		if dest == nil || outOfTime(ctx) {
 			return false, nil
 		}
-		// A page's put that is sent twice would make it anew with its nonce, and a publish to a removed child could land there.
-		if ended.Deletion && m.now().Sub(ended.At) < publishLimit {
-			continue
-		}
 		more, err := m.eraseGeneration(ctx, dest, ended)
 		if err != nil || more {
 			return more, err

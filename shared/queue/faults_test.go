@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -281,4 +282,29 @@ func TestAReplayThatAPurgeOvertakesShowsNothingPurged(t *testing.T) {
 	})})
 	require.Empty(t, replayer.replay(wire.ReplayRequest{}))
 	require.Zero(t, q.status().Pending)
+}
+
+func TestAPageThatIsPutAgainAfterAPurgeLeavesNoGarbage(t *testing.T) {
+	q := inMemory(t, `{}`)
+	var echo func() error
+	q.once("put", "p:", func(w write) error { echo = w.send; return w.send() }).publish(text("opens the page"))
+	q.frozenBefore("update", "p:", func() {
+		q.purge("")
+		q.maintain()
+		_ = echo()
+	}).publish(text("under way"))
+	q.drain()
+	q.letRetentionFinish()
+	require.Empty(t, q.leftovers())
+}
+
+func TestAKeyThatIsOpenedOnAnErasedPageLeavesNoGarbage(t *testing.T) {
+	q := inMemory(t, `{"ordered": true}`)
+	_, err := q.once("put", "k:", func(w write) error {
+		q.letRetentionFinish()
+		return cmp.Or(w.send(), errCrash)
+	}).tryPublish("", keyed("k", "never stored"))
+	require.ErrorIs(t, err, errCrash)
+	q.letRetentionFinish()
+	require.Empty(t, q.leftovers())
 }

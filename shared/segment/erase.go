@@ -25,6 +25,13 @@ func expiryEntry(id ID, until time.Time) (partition, sortKey table.Value) {
 	return table.String(expiryPartition(int(id[0]) % ExpiryShards)), table.String(table.TimeKey(until))
 }
 
+// Expiring adds to another package's item what makes EraseExpired delete it after a time.
+func Expiring(item table.Item, name string, until time.Time) table.Item {
+	item[attrUntil] = table.Int(compact.Millis(until))
+	item[table.AttrIndexPK], item[table.AttrIndexSK] = expiryEntry(Derive(name), until)
+	return item
+}
+
 // lapsed holds once no retry can need the item.
 func lapsed(now time.Time) []table.Condition {
 	cutoff := table.Int(compact.Millis(now.Add(-Grace)))
