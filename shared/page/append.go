@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/shared/table"
 )
 
-// MaxDelays is the most Delays in one append.
-const MaxDelays = 12
+// MaxDelays is the most Delays in one append, which then fills a page.
+const MaxDelays = slots - 1
 
 // Delay holds the next Count messages of an append until Due.
 type Delay struct {
@@ -86,6 +86,8 @@ type walk struct {
 	looks     int
 	contended bool
 	collided  bool
+	// sealing says that this walk has sealed a page itself, and so is the one to turn it.
+	sealing bool
 	// more are segments of one message each that land right behind Ref, in the same write.
 	more []segment.Ref
 }
@@ -152,6 +154,9 @@ func (w *walk) tryTail(ctx context.Context) (*Page, error) {
 	if p.Sealed() {
 		// Whoever filled the page is turning it, which takes two calls. Helping sooner only adds failed writes.
 		w.next, w.looks, w.collided = w.next+1, 2, true
+		if w.sealing {
+			w.looks, w.collided = 0, false
+		}
 	}
 	return nil, nil
 }
@@ -166,7 +171,7 @@ func (w *walk) write(ctx context.Context, address Address) (*Page, error) {
 		// A hold has to know the index entry that it may have to lower.
 		return w.store.Read(ctx, address)
 	}
-	if seen != nil && w.Barrier && seen.Count > 0 {
+	if w.sealing = seen != nil && w.Barrier && seen.Count > 0; w.sealing {
 		return w.store.Seal(ctx, address)
 	}
 	update, err := w.update(seen)

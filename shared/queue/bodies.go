@@ -21,6 +21,10 @@ func (e *Engine) readBodies(ctx context.Context, dest *catalog.Record, root *pag
 		}
 		root = cmp.Or(current, root)
 	}
+	return e.segments.Read(ctx, dest.Family().String(), wantsOf(root, offsets), caching)
+}
+
+func wantsOf(root *page.Page, offsets []int) []segment.Want {
 	wants := make([]segment.Want, len(offsets))
 	var entry page.Entry
 	for i, offset := range offsets {
@@ -29,7 +33,7 @@ func (e *Engine) readBodies(ctx context.Context, dest *catalog.Record, root *pag
 		}
 		wants[i] = segment.Want{Ref: entry.Ref, Index: offset - entry.Start}
 	}
-	return e.segments.Read(ctx, dest.Family().String(), wants, caching)
+	return wants
 }
 
 // bodyReader reads a page's messages a stretch at a time, for a caller that may stop early.

@@ -34,7 +34,7 @@ func (e *Engine) Browse(ctx context.Context, ref catalog.Ref, request wire.Brows
 		return list, err
 	}
 	left := allowance{count: limit, bytes: replyBytes, first: true}
-	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.unfinished(ctx, limit+1, func(_ int, message *wire.Message, stored *segment.Message) (bool, error) {
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.offering(ctx, limit+1, allUnfinished, func(_ int, message *wire.Message, stored *segment.Message) (bool, error) {
 		weight := stored.Weight()
 		if !left.fits(weight) {
 			return false, nil
@@ -82,7 +82,7 @@ func (e *Engine) Message(ctx context.Context, ref catalog.Ref, id string) (wire.
 		return wire.Message{}, err
 	}
 	var message wire.Message
-	_, err = r.each(ctx, tree, tree.Held(), page.Offsets{offset}, 0, 1, func(_ int, found *wire.Message, _ *segment.Message) (bool, error) {
+	_, err = r.each(ctx, chosen{tree: tree, held: tree.Held(), offsets: page.Offsets{offset}}, 1, func(_ int, found *wire.Message, _ *segment.Message) (bool, error) {
 		message = *found
 		return true, nil
 	})

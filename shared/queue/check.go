@@ -41,7 +41,7 @@ func checkMessages(outgoing []wire.Outgoing) ([]segment.Message, error) {
 	if err := checkBatch("messages", len(outgoing)); err != nil {
 		return nil, err
 	}
-	messages, total := make([]segment.Message, len(outgoing)), 0
+	messages, total, barriers := make([]segment.Message, len(outgoing)), 0, 0
 	for i := range outgoing {
 		messages[i].Outgoing = outgoing[i]
 		if err := checkMessage(&messages[i]); err != nil {
@@ -50,6 +50,12 @@ func checkMessages(outgoing []wire.Outgoing) ([]segment.Message, error) {
 		if total += messages[i].Size(); total > wire.MaxRequestBytes {
 			return nil, problem.New(problem.TooLarge, "the messages add up to more than %d bytes; send several requests", wire.MaxRequestBytes).At("messages")
 		}
+		if outgoing[i].Barrier {
+			barriers++
+		}
+	}
+	if barriers > wire.MaxBarriers {
+		return nil, problem.New(problem.TooLarge, "messages holds %d barriers, and the limit is %d; send several requests", barriers, wire.MaxBarriers).At("messages")
 	}
 	return messages, nil
 }

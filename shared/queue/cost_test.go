@@ -190,3 +190,17 @@ func TestBatchesFillPagesFurtherOncePublishersCollide(t *testing.T) {
 	q.wait(5)
 	require.Equal(t, 2, pagesOf(overtaken))
 }
+
+func TestBrowsingManyKeysReadsTheirBodiesTogether(t *testing.T) {
+	q, messages := inMemory(t, `{"ordered": true}`), texts(numbers(0, 640)...)
+	for i := range messages {
+		messages[i].Key = fmt.Sprint(i)
+	}
+	q.publish(messages...)
+	var found []wire.Message
+	require.Less(t, q.cost(func(q subject) { found = q.browse(wire.BrowseRequest{Paging: wire.Paging{Limit: 1000}}) }).Calls, 50)
+	require.ElementsMatch(t, numbers(0, 640), bodies(found))
+	for _, m := range found {
+		require.Equal(t, `"`+m.Key+`"`, string(m.Body))
+	}
+}

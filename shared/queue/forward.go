@@ -42,12 +42,20 @@ func (p *publication) forwardHold(ctx context.Context, ledger *page.Page, hold *
 		return err
 	}
 	annexes, shares := shareOut(segments)
+	whole := ctx
+	if len(annexes) > 1 {
+		whole = segment.CompressingOnce(ctx)
+	}
 	err = fan.Each(ctx, len(annexes), func(i int) error {
 		queue, err := p.forwardTarget(ctx, annexes[i])
 		if err != nil || queue == nil {
 			return err
 		}
-		err = p.copyTo(ctx, publication{dest: queue, messages: shares[annexes[i]], key: "topic/" + segments[0].Name(), began: began, owed: true})
+		copying := ctx
+		if len(shares[annexes[i]]) == len(hold.Offsets) {
+			copying = whole
+		}
+		err = p.copyTo(copying, publication{dest: queue, messages: shares[annexes[i]], key: "topic/" + segments[0].Name(), began: began, owed: true})
 		if isMissing(err) {
 			return nil
 		}

@@ -3,6 +3,7 @@ package queue_test
 import (
 	"bytes"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -293,4 +294,28 @@ func TestConcurrentPublishersAndConsumersLoseAndDoubleNothing(t *testing.T) {
 		require.ElementsMatch(t, numbers(0, clients*each), append(got, bodies(q.lease(1000))...))
 		q.requireCounts(0, clients*each, 0)
 	})
+}
+
+func TestAPublishTakesSoManyBarriersAndNoMore(t *testing.T) {
+	q := inMemory(t, `{}`)
+	barriers := slices.Repeat([]wire.Outgoing{{Body: wire.JSON(`1`), Barrier: true}}, wire.MaxBarriers+1)
+	_, err := q.tryPublish("", barriers...)
+	require.ErrorIs(t, err, problem.TooLarge)
+	q.publish(barriers[1:]...)
+	q.requireCounts(wire.MaxBarriers, 0, 0)
+}
+
+func TestScatteredDelaysOfOnePublishShareHolds(t *testing.T) {
+	q, messages := inMemory(t, `{}`), make([]wire.Outgoing, 1000)
+	for i := range messages {
+		messages[i] = later(1+i%10, fmt.Sprint(i))
+	}
+	var ids []string
+	require.Less(t, q.cost(func(q subject) { ids = q.publish(messages...) }).Calls, 10)
+	q.wait(1)
+	leased := q.lease(1000)
+	require.Len(t, leased, 100)
+	for i, m := range leased {
+		require.Equal(t, [2]string{ids[10*i], string(messages[10*i].Body)}, [2]string{m.ID, string(m.Body)})
+	}
 }

@@ -44,18 +44,73 @@ func unfinishedOffsets(tree page.Tree, held map[int]page.Place) page.Offsets {
 	return page.Sorted(slices.AppendSeq(tree[0].Waiting(), maps.Keys(held)))
 }
 
-// unfinished makes a visitor that offers each matching unfinished message.
-func (r *reading) unfinished(ctx context.Context, ahead int, use found) visitor {
-	return func(tree page.Tree, from int) (int, error) {
-		held := tree.Held()
-		return r.each(ctx, tree, held, unfinishedOffsets(tree, held), from, ahead, use)
+// chosen is the messages of a page that a reading wants.
+type chosen struct {
+	tree    page.Tree
+	held    map[int]page.Place
+	offsets page.Offsets
+	// bodies are those of the first offsets, if they have been read.
+	bodies []*segment.Message
+}
+
+func allUnfinished(tree page.Tree) chosen {
+	held := tree.Held()
+	return chosen{tree: tree, held: held, offsets: unfinishedOffsets(tree, held)}
+}
+
+// visitor makes one that passes visit what choose picks. Small pages, as of many keys,
+// have their bodies read together, for up to about ahead messages.
+func (r *reading) visitor(ctx context.Context, ahead int, choose func(page.Tree) chosen, visit func(chosen) (int, error)) visitor {
+	var ready []chosen
+	return func(trees []page.Tree, from int) (_ int, err error) {
+		if len(ready) == 0 || ready[0].tree[0] != trees[0][0] {
+			if ready, err = r.readAhead(ctx, trees, from, ahead, choose); err != nil {
+				return from, err
+			}
+		}
+		next := ready[0]
+		ready = ready[1:]
+		return visit(next)
 	}
 }
 
-func (r *reading) each(ctx context.Context, tree page.Tree, held map[int]page.Place, offsets page.Offsets, from, ahead int, use found) (int, error) {
-	start, _ := slices.BinarySearch(offsets, from)
-	root, offsets := tree[0], offsets[start:]
-	reader := bodyReader{engine: r.Engine, dest: r.dest, root: root, offsets: offsets, caching: segment.Uncached, ahead: ahead}
+// readAhead returns what is chosen of the first tree from an offset on, and of as many more as one read serves.
+func (r *reading) readAhead(ctx context.Context, trees []page.Tree, from, ahead int, choose func(page.Tree) chosen) ([]chosen, error) {
+	var ready []chosen
+	var wants []segment.Want
+	for weight := 0; len(ready) < len(trees) && len(wants) < ahead; from = 0 {
+		next := choose(trees[len(ready)])
+		start, _ := slices.BinarySearch(next.offsets, from)
+		next.offsets = next.offsets[start:]
+		root := next.tree[0]
+		more := wantsOf(root, next.offsets)
+		for _, want := range more {
+			weight += want.Ref.MaxWeight()
+		}
+		// Holds that were read later than the page can be on messages that it did not have yet.
+		if weight > replyBytes || len(more) > ahead || len(more) > 0 && slices.Max(next.offsets) >= root.Count {
+			if len(ready) == 0 {
+				return []chosen{next}, nil
+			}
+			break
+		}
+		ready, wants = append(ready, next), append(wants, more...)
+	}
+	bodies, err := r.segments.Read(ctx, r.dest.Family().String(), wants, segment.Uncached)
+	for i := 0; err == nil && i < len(ready); i++ {
+		ready[i].bodies, bodies = bodies[:len(ready[i].offsets)], bodies[len(ready[i].offsets):]
+	}
+	return ready, err
+}
+
+// offering makes a visitor that offers each chosen message that matches.
+func (r *reading) offering(ctx context.Context, ahead int, choose func(page.Tree) chosen, use found) visitor {
+	return r.visitor(ctx, ahead, choose, func(c chosen) (int, error) { return r.each(ctx, c, ahead, use) })
+}
+
+func (r *reading) each(ctx context.Context, c chosen, ahead int, use found) (int, error) {
+	root, offsets := c.tree[0], c.offsets
+	reader := bodyReader{engine: r.Engine, dest: r.dest, root: root, offsets: offsets, caching: segment.Uncached, ahead: ahead, loaded: c.bodies}
 	presenter := presenterOf(root)
 	if len(offsets) > 0 {
 		r.spent += filterPageCost
@@ -73,7 +128,7 @@ func (r *reading) each(ctx context.Context, tree page.Tree, held map[int]page.Pl
 			continue
 		}
 		message := presenter.present(stored, offset, 0)
-		describe(&message, root, offset, held[offset].Hold, r.at)
+		describe(&message, root, offset, c.held[offset].Hold, r.at)
 		r.subject = rule.NewSubject(&message)
 		matches, err := r.filter.Matches(r.subject)
 		if err == nil && matches {

@@ -57,38 +57,40 @@ func (e *Engine) RedriveAtMost(ctx context.Context, ref catalog.Ref, request wir
 		}
 	}
 	r := redriving{reading: reading, request: request, allowed: allowed, began: from.Began, limit: limit, targets: map[string]string{}}
-	next, err := e.scan(ctx, r.dest, from, unfinishedPages, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.visitor(ctx, r.ahead(), allUnfinished, func(c chosen) (int, error) { return r.page(ctx, c) }))
 	r.result.Cursor = next.String()
 	return r.result, err
 }
 
-func (r *redriving) page(ctx context.Context, tree page.Tree, from int) (int, error) {
-	if r.spent > 0 && r.now().Sub(r.at) > redriveTime {
-		return from, nil
+func (r *redriving) ahead() int { return min(r.limit, page.OffsetLimit-1) + 1 }
+
+func (r *redriving) page(ctx context.Context, c chosen) (int, error) {
+	if len(c.offsets) > 0 && r.spent > 0 && r.now().Sub(r.at) > redriveTime {
+		return c.offsets[0], nil
 	}
-	chosen := map[int]string{}
-	stop, err := r.unfinished(ctx, min(r.limit, page.OffsetLimit-1)+1, func(offset int, message *wire.Message, _ *segment.Message) (bool, error) {
+	going := map[int]string{}
+	stop, err := r.each(ctx, c, r.ahead(), func(offset int, message *wire.Message, _ *segment.Message) (bool, error) {
 		// What fails again during the redrive is not sent round once more.
 		if message.State == wire.InFlight || message.PublishedAt.After(r.began) {
 			return true, nil
 		}
-		if r.result.Moved+len(chosen) >= r.limit {
+		if r.result.Moved+len(going) >= r.limit {
 			return false, nil
 		}
 		target, err := r.target(ctx, message.Dead)
 		if target == "" {
 			r.result.Skipped++
-		} else if chosen[offset] = target; !r.request.DryRun {
+		} else if going[offset] = target; !r.request.DryRun {
 			r.spent += redriveCost
 		}
 		return true, err
-	})(tree, from)
+	})
 	if err != nil || r.request.DryRun {
-		r.result.Moved += len(chosen)
+		r.result.Moved += len(going)
 		return stop, err
 	}
-	moved, err := r.moveOut(ctx, r.dest, tree, func(o offer) (page.Move, bool) {
-		return page.Move{Target: chosen[o.offset], At: r.at}, chosen[o.offset] != "" && o.state(r.at) != wire.InFlight
+	moved, err := r.moveOut(ctx, r.dest, c.tree, func(o offer) (page.Move, bool) {
+		return page.Move{Target: going[o.offset], At: r.at}, going[o.offset] != "" && o.state(r.at) != wire.InFlight
 	})
 	r.result.Moved += moved
 	return stop, err

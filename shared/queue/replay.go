@@ -65,7 +65,7 @@ func (e *Engine) Replay(ctx context.Context, ref catalog.Ref, request wire.Repla
 }
 
 func (r *replaying) stretch(ctx context.Context, cursor scanCursor) (wire.ReplayResult, error) {
-	next, err := r.scan(ctx, r.dest, cursor, scope{finished: true, since: r.from.at}, func(tree page.Tree, from int) (int, error) { return r.page(ctx, tree, from) })
+	next, err := r.scan(ctx, r.dest, cursor, scope{finished: true, since: r.from.at}, r.visitor(ctx, wire.MaxBatch+1, r.acked, func(c chosen) (int, error) { return r.page(ctx, c) }))
 	if err != nil {
 		return wire.ReplayResult{}, err
 	}
@@ -159,16 +159,20 @@ func (r *replaying) parseEnd(ctx context.Context, field, text string) (replayEnd
 	return replayEnd{body[0].PublishedAt, &place}, nil
 }
 
-func (r *replaying) page(ctx context.Context, tree page.Tree, from int) (int, error) {
+func (r *replaying) acked(tree page.Tree) chosen {
 	root, held := tree[0], tree.Held()
 	if r.at.Sub(tree.Activity().ConsumedAt) > seconds(r.dest.ReplaySeconds) {
-		return wholePage, nil
+		return chosen{tree: tree}
 	}
 	acked := page.Span(0, root.Count).Without(unfinishedOffsets(tree, held)).Without(tree.Dropped())
 	// An entry's time is only near the truth, so this saves reads and decides nothing.
 	acked = slices.DeleteFunc(acked, func(offset int) bool { return root.EntryAt(offset).At.Add(time.Second).Before(r.from.at) })
-	return r.each(ctx, tree, held, acked, from, r.left.count+1, func(offset int, message *wire.Message, stored *segment.Message) (bool, error) {
-		at := page.Position{Page: root.Address, Offset: offset}
+	return chosen{tree: tree, held: held, offsets: acked}
+}
+
+func (r *replaying) page(ctx context.Context, c chosen) (int, error) {
+	return r.each(ctx, c, r.left.count+1, func(offset int, message *wire.Message, stored *segment.Message) (bool, error) {
+		at := page.Position{Page: c.tree[0].Address, Offset: offset}
 		if r.from.compare(at, stored.PublishedAt) < 0 || r.to.compare(at, stored.PublishedAt) > 0 {
 			return true, nil
 		}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/shared/page"
@@ -25,28 +26,21 @@ type laneOfChild struct {
 }
 
 // runs cuts a publish into segments, grouped by lane. Every attempt cuts alike.
-// A message that repeats an earlier one's dedupId is left out, and noted in repeats.
 func (p *publication) runs(r routing) (lanes [][]*run, repeats map[int]int) {
-	places, firsts := map[laneOfChild]int{}, map[string]int{}
-	for i := range p.messages {
+	members, repeats := p.distinct()
+	if !r.Ordered {
+		// Equal delays then share a hold, and a page falls due all at about one time.
+		slices.SortStableFunc(members, func(a, b int) int { return r.Delays[a] - r.Delays[b] })
+	}
+	places := map[laneOfChild]int{}
+	for _, i := range members {
 		m := &p.messages[i]
-		deduplicated := m.DedupID != "" && !p.copied
-		if first, seen := firsts[m.DedupID]; deduplicated && seen {
-			if repeats == nil {
-				repeats = map[int]int{}
-			}
-			repeats[i] = first
-			continue
-		}
-		if deduplicated {
-			firsts[m.DedupID] = i
-		}
 		at := laneOfChild{r.Children[i], r.lane(i, m.Key)}
 		place, known := places[at]
 		if !known {
 			place, places[at], lanes = len(lanes), len(lanes), append(lanes, nil)
 		}
-		next := run{child: at.child, lane: at.lane, alone: deduplicated || m.Barrier}
+		next := run{child: at.child, lane: at.lane, alone: p.deduplicates(m) || m.Barrier}
 		// Only copies can be heavier than a request.
 		if p.copied {
 			next.weight = m.Weight()
@@ -54,6 +48,24 @@ func (p *publication) runs(r routing) (lanes [][]*run, repeats map[int]int) {
 		lanes[place] = extend(lanes[place], next, i, p.began.Add(seconds(r.Delays[i])))
 	}
 	return lanes, repeats
+}
+
+func (p *publication) deduplicates(m *segment.Message) bool { return m.DedupID != "" && !p.copied }
+
+// distinct indexes the messages, but notes in repeats each that has an earlier one's dedupId.
+func (p *publication) distinct() (members []int, repeats map[int]int) {
+	firsts, repeats := map[string]int{}, map[int]int{}
+	for i := range p.messages {
+		if m := &p.messages[i]; p.deduplicates(m) {
+			if first, seen := firsts[m.DedupID]; seen {
+				repeats[i] = first
+				continue
+			}
+			firsts[m.DedupID] = i
+		}
+		members = append(members, i)
+	}
+	return members, repeats
 }
 
 func (r routing) lane(i int, key string) page.Lane {
@@ -87,9 +99,9 @@ func extend(runs []*run, next run, member int, due time.Time) []*run {
 	return runs
 }
 
-// onlyRun returns the run of a publish that is a single segment and nothing more.
+// onlyRun returns the run of a publish that is a single segment of its messages as they came.
 func onlyRun(lanes [][]*run, _ map[int]int) *run {
-	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone {
+	if len(lanes) != 1 || len(lanes[0]) != 1 || lanes[0][0].alone || !slices.IsSorted(lanes[0][0].members) {
 		return nil
 	}
 	return lanes[0][0]

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
@@ -34,8 +35,9 @@ type scope struct {
 
 var unfinishedPages = scope{}
 
-// visitor looks at a page from an offset on, and returns the offset to stop at, or wholePage.
-type visitor func(tree page.Tree, from int) (int, error)
+// visitor looks at the first of the pages from an offset on, and returns the offset
+// to stop at, or wholePage. The others are those that it will be given next.
+type visitor func(trees []page.Tree, from int) (int, error)
 
 const (
 	wholePage = math.MaxInt
@@ -151,6 +153,7 @@ func (s *scanning) pagesAt(ctx context.Context, addresses []page.Address) (int, 
 		return 0, false, err
 	}
 	resume, _ := page.ParsePosition(s.cursor.At)
+	coming := slices.DeleteFunc(slices.Clone(trees), func(tree page.Tree) bool { return len(tree) == 0 })
 	for i, tree := range trees {
 		at := page.Position{Page: addresses[i]}
 		if at.Page == resume.Page {
@@ -160,9 +163,10 @@ func (s *scanning) pagesAt(ctx context.Context, addresses []page.Address) (int, 
 			if len(tree) == 0 {
 				continue
 			}
-			if at.Offset, err = s.visit(tree, at.Offset); err != nil {
+			if at.Offset, err = s.visit(coming, at.Offset); err != nil {
 				return i, false, err
 			}
+			coming = coming[1:]
 		}
 		if at.Offset != wholePage {
 			s.cursor.At = at.String()

@@ -16,8 +16,8 @@ func (e *Engine) drain(ctx context.Context, ref catalog.Ref) (more bool, err err
 		return false, err
 	}
 	moved, now := 0, e.now()
-	next, err := e.scan(ctx, child, scanCursor{}, unfinishedPages, func(tree page.Tree, _ int) (int, error) {
-		count, err := e.moveOut(ctx, child, tree, func(o offer) (page.Move, bool) {
+	next, err := e.scan(ctx, child, scanCursor{}, unfinishedPages, func(trees []page.Tree, _ int) (int, error) {
+		count, err := e.moveOut(ctx, child, trees[0], func(o offer) (page.Move, bool) {
 			move := page.Move{Target: child.Family().String(), At: now}
 			if o.state(now) == wire.Delayed {
 				move.At = o.from.Due

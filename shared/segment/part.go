@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"sync"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/sluice/sluice/shared/compact"
 	"github.com/sluice/sluice/shared/fan"
@@ -38,14 +35,6 @@ type Cipher interface {
 
 var errNoCipher = problem.New(problem.KeyUnavailable, "this deployment has no encryption key; configure one or set encrypted to false")
 
-var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-	return zstd.NewWriter(nil, zstd.WithWindowSize(1<<20))
-})
-
-var decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(2*MaxBytes))
-})
-
 // pack cuts messages into parts, and compresses and perhaps encrypts each.
 func (s *Store) pack(ctx context.Context, draft *Draft) (Shape, [][]byte, error) {
 	shape := Shape{Count: len(draft.Messages), Encrypted: draft.Encrypt}
@@ -62,7 +51,7 @@ func (s *Store) pack(ctx context.Context, draft *Draft) (Shape, [][]byte, error)
 	groups := slices.Collect(slices.Chunk(draft.Messages, shape.perPart()))
 	parts := make([][]byte, len(groups))
 	err := fan.Each(ctx, len(groups), func(i int) (err error) {
-		if parts[i], err = encodePart(groups[i], draft.At); err != nil || !shape.Encrypted {
+		if parts[i], err = encodePart(ctx, groups[i], draft.At); err != nil || !shape.Encrypted {
 			return err
 		}
 		if s.cipher == nil {
@@ -75,7 +64,7 @@ func (s *Store) pack(ctx context.Context, draft *Draft) (Shape, [][]byte, error)
 	return shape, parts, err
 }
 
-func encodePart(messages []Message, at time.Time) ([]byte, error) {
+func encodePart(ctx context.Context, messages []Message, at time.Time) ([]byte, error) {
 	size := 16
 	for i := range messages {
 		size += messages[i].Size() + 8
@@ -86,12 +75,7 @@ func encodePart(messages []Message, at time.Time) ([]byte, error) {
 	for i := range messages {
 		messages[i].encode(&w)
 	}
-	zipper, err := encoder()
-	if err != nil {
-		return nil, err
-	}
-	// A local table keeps these bytes, and would keep the spare capacity with them.
-	return slices.Clone(zipper.EncodeAll(w, make([]byte, 0, len(w)/2))), nil
+	return compress(ctx, w)
 }
 
 // part is a decoded run of a segment's messages.
@@ -117,11 +101,7 @@ func (s *Store) unpack(ctx context.Context, binding string, shape Shape, stored 
 }
 
 func decodePart(stored []byte, encrypted bool) (*part, error) {
-	unzipper, err := decoder()
-	if err != nil {
-		return nil, err
-	}
-	raw, err := unzipper.DecodeAll(stored, nil)
+	raw, err := decompress(stored)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}

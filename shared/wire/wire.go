@@ -7,6 +7,7 @@ const (
 	MaxMessageBytes   = 1 << 20 // body or data, plus attributes and key
 	MaxRequestBytes   = 4 << 20
 	MaxBatch          = 1000
+	MaxBarriers       = 100 // in one publish; each takes a page, and a dozen table calls in sequence
 	MaxAttributes     = 64
 	MaxKeyBytes       = 256 // key, dedupId, consumer and Idempotency-Key
 	MaxReasonBytes    = 1024
