@@ -85,7 +85,7 @@ func (p *probe) traced(handler http.Handler) http.Handler {
 
 func (p *probe) watch(tbl table.Table) table.Table {
 	dynamoDB := newRemote()
-	return intercepted{tbl, func(ctx context.Context, do func(context.Context), partitions ...string) {
+	return intercepted{tbl, func(ctx context.Context, b budget, do func(context.Context), partitions ...string) {
 		metered := p.metered.Load()
 		chain, traced := ctx.Value(chainKey{}).(*int)
 		if metered == nil || !traced {
@@ -97,7 +97,7 @@ func (p *probe) watch(tbl table.Table) table.Table {
 		p.mu.Unlock()
 		ctx, meter := table.WithMeter(ctx)
 		if *distant {
-			dynamoDB.delay(ctx, do, partitions...)
+			dynamoDB.delay(ctx, b, do, partitions...)
 		} else {
 			do(ctx)
 		}
