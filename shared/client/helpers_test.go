@@ -48,10 +48,27 @@ type network struct {
 	toLose   int
 }
 
+// longPolls counts, beside the routes, the leases that ask to wait.
+const longPolls = "long polls"
+
+func isLongPoll(r *http.Request) bool {
+	if path.Base(r.URL.Path) != "leases" {
+		return false
+	}
+	var lease wire.LeaseRequest
+	body, _ := r.GetBody() // A body in memory cannot fail.
+	encoded, _ := io.ReadAll(body)
+	return wire.Unmarshal(encoded, &lease) == nil && lease.WaitSeconds > 0
+}
+
 func (n *network) RoundTrip(r *http.Request) (*http.Response, error) {
+	waits := isLongPoll(r)
 	response, err := http.DefaultTransport.RoundTrip(r)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if waits {
+		n.requests[longPolls]++
+	}
 	n.requests[path.Base(r.URL.Path)]++
 	if err == nil && n.toLose > 0 {
 		n.toLose--

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/shared/clock"
@@ -60,6 +61,8 @@ type worker struct {
 	ordered bool
 	// atMostOnce messages are gone once leased: they are neither acked nor released.
 	atMostOnce bool
+	// putBack says that a message was cancelled or released, and so may come again.
+	putBack atomic.Bool
 
 	holds *holds
 	acker *acker
@@ -221,9 +224,14 @@ func (w *worker) release(unstarted chain) {
 
 func (w *worker) settle(held *hold, result settlement) {
 	if !w.atMostOnce {
+		if result.outcome == wire.OutcomeCancel || result.outcome == wire.OutcomeRelease {
+			w.putBack.Store(true)
+		}
 		w.acker.add(result, held.message.Receipt)
 	}
 	if idle := w.holds.drop(held); idle {
-		w.acker.hurry()
+		if w.acker.hurry(); w.acker.idle() {
+			signal(w.acker.delivered)
+		}
 	}
 }

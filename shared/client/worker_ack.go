@@ -26,6 +26,8 @@ type acker struct {
 	// waiting says that there is something to send, and urgent that no more is coming soon.
 	waiting, urgent chan struct{}
 	closing, closed chan struct{}
+	// delivered says that the server has heard of more, or that there is nothing left to tell it.
+	delivered chan struct{}
 
 	mu      sync.Mutex
 	pending map[settlement][]string
@@ -37,7 +39,7 @@ type acker struct {
 func newAcker(queue Queue, logger *slog.Logger) *acker {
 	return &acker{
 		queue: queue, logger: logger, pending: map[settlement][]string{},
-		waiting: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+		waiting: make(chan struct{}, 1), urgent: make(chan struct{}, 1), delivered: make(chan struct{}, 1),
 		closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 }
@@ -113,6 +115,7 @@ func (a *acker) flush(ctx context.Context) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.unsent -= count
+	signal(a.delivered)
 }
 
 func (a *acker) send(ctx context.Context, ack wire.AckRequest) error {

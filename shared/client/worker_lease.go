@@ -15,6 +15,8 @@ const (
 	pollGrace = 500 * time.Millisecond
 	// shortWaitSeconds is the long poll of a worker that waits each one out.
 	shortWaitSeconds = 1
+	// busyPause spaces the leases of an UntilEmpty worker that finds nothing while its handlers run.
+	busyPause = 250 * time.Millisecond
 )
 
 // fetch leases whenever there is room, until working ends or the options say stop.
@@ -22,7 +24,7 @@ const (
 func (w *worker) fetch(working, handling context.Context) error {
 	lease := w.leaseRequest()
 	for leased := 0; w.options.Limit == 0 || leased < w.options.Limit; {
-		room, wasIdle := w.holds.awaitRoom(working)
+		room, holdsNone := w.holds.awaitRoom(working)
 		if working.Err() != nil {
 			return nil //nolint:nilerr // Stopping is not a failure.
 		}
@@ -30,14 +32,21 @@ func (w *worker) fetch(working, handling context.Context) error {
 		if w.options.Limit > 0 {
 			lease.Max = min(lease.Max, w.options.Limit-leased)
 		}
-		last := w.options.UntilEmpty && wasIdle && lease.Cursor == "" && w.acker.idle()
+		idle := holdsNone && w.acker.idle()
+		last := w.options.UntilEmpty && idle && lease.Cursor == ""
 		result, err := w.poll(working, lease)
+		if last && err == nil && len(result.Messages) == 0 {
+			result, err = w.pollForLaggards(working, lease)
+		}
 		switch {
 		case err == nil:
 			w.holds.add(handling, result.Messages, w.clock.Now(), w.ordered)
 			leased, lease.Cursor = leased+len(result.Messages), result.Cursor
 			if last && len(result.Messages) == 0 {
 				return nil
+			}
+			if w.options.UntilEmpty && !idle && len(result.Messages) == 0 {
+				w.awaitProgress(working)
 			}
 		case errors.Is(err, problem.InvalidCursor):
 			lease.Cursor = ""
@@ -56,7 +65,9 @@ func (w *worker) leaseRequest() wire.LeaseRequest {
 		LeaseSeconds: wholeSeconds(o.Lease), WaitSeconds: wire.MaxWaitSeconds,
 		Consumer: o.Consumer, MaxBacklog: o.MaxBacklog, Filter: o.Filter, Select: o.Select, Children: o.Children,
 	}
-	if o.UntilEmpty || w.atMostOnce {
+	if o.UntilEmpty {
+		lease.WaitSeconds = 0
+	} else if w.atMostOnce {
 		lease.WaitSeconds = shortWaitSeconds
 	}
 	return lease
@@ -78,6 +89,31 @@ func (w *worker) poll(working context.Context, lease wire.LeaseRequest) (wire.Le
 		}
 	})()
 	return w.queue.Lease(polling, lease)
+}
+
+// awaitProgress stands in for a long poll, which the end of the worker's own work would not cut short.
+func (w *worker) awaitProgress(working context.Context) {
+	select {
+	case <-w.acker.delivered:
+	case <-w.clock.After(busyPause):
+	case <-working.Done():
+	}
+}
+
+// pollForLaggards follows an empty lease with a short long poll, if the table's index may be hiding
+// a message. Ordered keys and retries are found only through the index, by a status as by a lease.
+func (w *worker) pollForLaggards(working context.Context, lease wire.LeaseRequest) (wire.LeaseResult, error) {
+	if !w.ordered && !w.putBack.Load() {
+		read := w.queue.Status
+		if w.options.Children {
+			read = w.queue.FamilyStatus
+		}
+		if status, err := read(working); working.Err() != nil || err == nil && status.Exact && status.Waiting == 0 {
+			return wire.LeaseResult{}, working.Err()
+		}
+	}
+	lease.WaitSeconds = shortWaitSeconds
+	return w.poll(working, lease)
 }
 
 // keepLeases extends each lease between a third and two thirds of its way through.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"runtime"
 	"strconv"
 	"strings"
@@ -64,6 +65,55 @@ func TestWorkerHandlesEachMessageOnceAtBatchCost(t *testing.T) {
 	require.Zero(t, most.Load())
 	require.EqualValues(t, 1000, f.status(t).Consumed)
 	require.Less(t, f.network.count("leases")+f.network.count("acks"), 100)
+	require.Zero(t, f.network.count(longPolls))
+}
+
+func TestUntilEmptyWaitsOnlyWhereTheIndexMayHideAMessage(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		settings  client.Patch
+		shape     func(m *wire.Outgoing, n int)
+		failFirst bool
+		longPolls int
+	}{
+		"barriers":     {shape: func(m *wire.Outgoing, n int) { m.Barrier = n%50 == 7 }},
+		"at most once": {settings: client.Patch{"delivery": wire.AtMostOnce}},
+		"ordered":      {settings: client.Patch{"ordered": true}, shape: func(m *wire.Outgoing, _ int) { m.Key = "k" }, longPolls: 1},
+		"retries":      {failFirst: true, longPolls: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, messages := start(t, c.settings), numbered(300)
+			for n := 0; c.shape != nil && n < len(messages); n++ {
+				c.shape(&messages[n], n)
+			}
+			f.publish(t, messages...)
+			require.NoError(t, f.queue.Work(t.Context(), func(_ context.Context, m wire.Message) error {
+				if c.failFirst && m.Deliveries == 1 {
+					return client.RetryAfter(0, errors.New("not yet"))
+				}
+				return nil
+			}, client.WorkerOptions{UntilEmpty: true}))
+			require.EqualValues(t, 300, f.status(t).Consumed)
+			require.Equal(t, c.longPolls, f.network.count(longPolls))
+		})
+	}
+}
+
+func TestUntilEmptyLooksAgainForAMessageThatOnlyTheStatusShows(t *testing.T) {
+	t.Parallel()
+	var late, handled atomic.Bool
+	c := scripted(t, func(r *http.Request) (*http.Response, error) {
+		if isLongPoll(r) && !late.Swap(true) {
+			return reply(http.StatusOK, `{"messages":[{"id":"a","receipt":"r"}]}`), nil
+		}
+		return reply(http.StatusOK, `{"leaseSeconds":30,"exact":true,"waiting":1,"messages":[],"results":["ok"]}`), nil
+	})
+	require.NoError(t, c.Queue("jobs").Work(t.Context(), func(context.Context, wire.Message) error {
+		handled.Store(true)
+		return nil
+	}, client.WorkerOptions{UntilEmpty: true}))
+	require.True(t, handled.Load())
 }
 
 func TestWorkerTurnsEachResultIntoItsOutcome(t *testing.T) {
