@@ -746,6 +746,33 @@ components:
         - ordered
         - team
       type: object
+    LiveActivity:
+      additionalProperties: false
+      properties:
+        consumed:
+          items:
+            format: int64
+            type: integer
+          type: array
+        from:
+          description: The start of the first step. The last step is still running.
+          format: date-time
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        stepSeconds:
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+      required:
+        - status
+        - from
+        - stepSeconds
+        - consumed
+        - total
+      type: object
     Message:
       additionalProperties: false
       properties:
@@ -2529,7 +2556,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Activity"
+                $ref: "#/components/schemas/LiveActivity"
           description: OK
         default:
           content:
@@ -2537,7 +2564,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Error"
           description: A refusal or a failure
-      summary: Count the messages processed in the past 24 hours
+      summary: Count the messages processed in the past 24 hours, and read the status
       tags:
         - Monitoring
   /v1/projects/{project}/queues/{name}/history:
@@ -3608,7 +3635,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Activity"
+                $ref: "#/components/schemas/LiveActivity"
           description: OK
         default:
           content:
@@ -3616,7 +3643,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Error"
           description: A refusal or a failure
-      summary: Count the messages processed in the past 24 hours
+      summary: Count the messages processed in the past 24 hours, and read the status
       tags:
         - Monitoring
   /v1/projects/{project}/topics/{name}/history:

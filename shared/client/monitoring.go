@@ -23,7 +23,7 @@ func (d Destination) Samples(ctx context.Context, days int) iter.Seq2[wire.Sampl
 // ExportSamples writes Samples as CSV.
 func (d Destination) ExportSamples(ctx context.Context, days int, to io.Writer) error {
 	for page, err := range pages("", func(cursor string) ([]byte, string, error) {
-		query := params("days", countParam(days), "limit", countParam(wire.MaxListLimit), "cursor", cursor)
+		query := params("days", countParam(days), "cursor", cursor)
 		got, err := d.client.send(ctx, request{method: http.MethodGet, path: d.path("samples.csv"), query: query})
 		return got.body, got.header.Get(wire.HeaderCursor), err
 	}) {
@@ -37,9 +37,9 @@ func (d Destination) ExportSamples(ctx context.Context, days int, to io.Writer) 
 	return nil
 }
 
-// Activity counts the messages processed over the past 24 hours.
-func (d Destination) Activity(ctx context.Context) (wire.Activity, error) {
-	return get[wire.Activity](ctx, d.client, d.path("activity"), nil)
+// Activity counts the messages processed over the past 24 hours. The status comes with it at no cost.
+func (d Destination) Activity(ctx context.Context) (wire.LiveActivity, error) {
+	return get[wire.LiveActivity](ctx, d.client, d.path("activity"), nil)
 }
 
 // Overview returns one page of the project's destinations with their figures, worst first.

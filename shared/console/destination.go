@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/client"
+	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/problem"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -34,34 +35,38 @@ func (v *visit) figures() error {
 	if err != nil {
 		return err
 	}
-	page, err := v.readFigures(d)
+	var page figuresPage
+	var past chart
+	err = fan.All(v.ctx, func() (err error) {
+		page, err = v.readFigures(d)
+		return err
+	}, func() (err error) {
+		// A refresh replaces only the figures, so it need not pay for the history.
+		if !v.refreshing() {
+			past, err = v.chart(d)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	// A refresh replaces only the figures, so it need not pay for the history.
-	if !v.refreshing() {
-		if page.Chart, err = v.chart(d); err != nil {
-			return err
-		}
-	}
+	page.Chart = past
 	return v.render("destination", d.Name(), page)
 }
 
 // readFigures gives a base the figures of its row in the list, which another project's keys cannot read.
-func (v *visit) readFigures(d client.Destination) (page figuresPage, err error) {
+func (v *visit) readFigures(d client.Destination) (figuresPage, error) {
 	if hasChildren(*v.Subject) && !v.Caller.Outside(v.Project) {
 		list, err := v.api.Overview(v.ctx, wire.OverviewQuery{Kind: wire.Queue, Names: []string{d.Name()}, Recent: v.refreshing()})
 		if err != nil {
-			return page, err
+			return figuresPage{}, err
 		}
 		if len(list.Items) == 1 && list.Items[0].Error == "" {
 			return figuresPage{Status: list.Items[0].Status, Activity: list.Items[0].Activity, WithChildren: len(list.Items[0].Children) > 0}, nil
 		}
 	}
-	if page.Status, err = d.Status(v.ctx); err == nil {
-		page.Activity, err = d.Activity(v.ctx)
-	}
-	return page, err
+	live, err := d.Activity(v.ctx)
+	return figuresPage{Status: live.Status, Activity: live.Activity}, err
 }
 
 // Family links a base to its children.

@@ -44,6 +44,12 @@ type Activity struct {
 	Total       int64     `json:"total"`
 }
 
+// LiveActivity is an activity with the status whose totals end it.
+type LiveActivity struct {
+	Activity
+	Status Status `json:"status"`
+}
+
 // OverviewQuery narrows an overview.
 type OverviewQuery struct {
 	Search string   `query:"search" doc:"Part of a name or team, in any letter case."`

@@ -39,7 +39,7 @@ func (r routes) mountHistory(kind, path string) {
 	api.Handle(r.API, route("get"+kind+"History", "/history", "Read past figures, in at most 1,000 points that keep the peaks"), r.history)
 	api.Handle(r.API, route("list"+kind+"Samples", "/samples", "List each poll, newest first"), r.samples)
 	api.Handle(r.API, route("export"+kind+"Samples", "/samples.csv", "Export each poll as CSV, newest first"), r.export)
-	api.Handle(r.API, route("get"+kind+"Activity", "/activity", "Count the messages processed in the past 24 hours"), r.activity)
+	api.Handle(r.API, route("get"+kind+"Activity", "/activity", "Count the messages processed in the past 24 hours, and read the status"), r.activity)
 }
 
 func (r routes) history(ctx context.Context, call *api.Call[historyQuery, api.None]) (wire.History, error) {
@@ -91,11 +91,14 @@ func (r routes) export(ctx context.Context, call *api.Call[exportQuery, api.None
 	return api.File{ContentType: "text/csv; charset=utf-8", Name: record.Name + ".csv", Content: history.CSV(page.Items, call.Params.Cursor == "")}, err
 }
 
-func (r routes) activity(ctx context.Context, call *api.Call[api.None, api.None]) (wire.Activity, error) {
+func (r routes) activity(ctx context.Context, call *api.Call[api.None, api.None]) (wire.LiveActivity, error) {
 	record, err := r.Engine.Describe(ctx, call.Ref)
 	if err != nil {
-		return wire.Activity{}, err
+		return wire.LiveActivity{}, err
 	}
 	summary, err := r.monitor.Summarize(ctx, record)
-	return summary.Activity, err
+	if call.Caller.Outside(call.Project) {
+		summary.Status.Dead = 0 // as in hideDead
+	}
+	return wire.LiveActivity{Activity: summary.Activity, Status: summary.Status}, err
 }
