@@ -56,6 +56,9 @@ func (c call) dryRun() bool {
 	return on
 }
 
+// previews reports whether the action will be shown to anyone, and so is worth counting first.
+func (c call) previews() bool { return c.dryRun() || !c.Confirmed() }
+
 // guard does a destructive action once it is confirmed, or in a dry run only names it.
 func (c call) guard(ctx context.Context, action string, do func() error) error {
 	if c.dryRun() {

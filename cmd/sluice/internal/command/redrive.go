@@ -29,22 +29,27 @@ func redriveCommand() *cobra.Command {
 
 func redrive(ctx context.Context, c call, request wire.RedriveRequest) error {
 	target := cmp.Or(request.Into, "their queues")
-	request.DryRun = true
-	planned, err := redriveAll(ctx, c.queue(), request)
-	if err != nil {
-		return err
+	if c.previews() {
+		trial := request
+		trial.DryRun = true
+		planned, err := redriveAll(ctx, c.queue(), trial)
+		if err != nil {
+			return err
+		}
+		action := fmt.Sprintf("move %s from %s to %s", output.Count(planned.Moved, "dead letter"), c.args[0], target)
+		if c.dryRun() || planned.Moved == 0 {
+			return c.Out.Result(planned, "This would %s.%s", action, skippedNote(planned))
+		}
+		if err := c.Confirm(ctx, action); err != nil {
+			return err
+		}
 	}
-	action := fmt.Sprintf("move %s from %s to %s", output.Count(planned.Moved, "dead letter"), c.args[0], target)
-	if c.dryRun() || planned.Moved == 0 {
-		return c.Out.Result(planned, "This would %s.%s", action, skippedNote(planned))
-	}
-	if err := c.Confirm(ctx, action); err != nil {
-		return err
-	}
-	request.DryRun = false
 	done, err := redriveAll(ctx, c.queue(), request)
 	if err != nil {
-		c.Out.Note("Stopped after moving %s. Run it again to move the rest.", output.Count(done.Moved, "dead letter"))
+		// A refusal of the request itself would only come again.
+		if done.Moved > 0 || client.Temporary(err) || ctx.Err() != nil {
+			c.Out.Note("Stopped after moving %s. Run it again to move the rest.", output.Count(done.Moved, "dead letter"))
+		}
 		return err
 	}
 	return c.Out.Result(done, "Moved %s to %s.%s", output.Count(done.Moved, "dead letter"), target, skippedNote(done))

@@ -85,6 +85,9 @@ func (s *Session) flag(name string) string {
 	return ""
 }
 
+// Confirmed reports whether Confirm will pass without asking.
+func (s *Session) Confirmed() bool { return s.flag("yes") == "true" }
+
 // Stdin is the command's standard input.
 func (s *Session) Stdin() io.Reader { return s.cmd.InOrStdin() }
 
@@ -134,7 +137,7 @@ func isLoopback(address string) bool {
 
 // Confirm asks before an action, such as "delete the queue orders", and returns nil for a yes.
 func (s *Session) Confirm(ctx context.Context, action string) error {
-	if s.flag("yes") == "true" {
+	if s.Confirmed() {
 		return nil
 	}
 	if !output.IsTerminal(s.Stdin()) {
