@@ -121,6 +121,44 @@ func TestBrowsePagesThroughARealQueue(t *testing.T) {
 	require.Equal(t, "24", string(messages[19].Body))
 }
 
+func TestPagesGrowUnlessTheirSizeIsGiven(t *testing.T) {
+	f := start(t, nil)
+	f.publish(t, numbered(1000)...)
+	before := f.network.count("messages")
+	require.Len(t, f.browse(t, "jobs"), 1000)
+	require.Equal(t, 2, f.network.count("messages")-before)
+
+	_, err := client.Collect(f.queue.Browse(t.Context(), wire.BrowseRequest{Paging: wire.Paging{Limit: 300}}))
+	require.NoError(t, err)
+	require.Equal(t, 2+4, f.network.count("messages")-before)
+}
+
+func TestExportLeavesThePageSizeToTheServer(t *testing.T) {
+	var queries []string
+	c := scripted(t, func(r *http.Request) (*http.Response, error) {
+		if queries = append(queries, r.URL.RawQuery); len(queries) == 1 {
+			return reply(http.StatusOK, "a\n", wire.HeaderCursor, "next"), nil
+		}
+		return reply(http.StatusOK, "b\n"), nil
+	})
+	var rows strings.Builder
+	require.NoError(t, c.Queue("jobs").ExportSamples(t.Context(), 30, &rows))
+	require.Equal(t, "a\nb\n", rows.String())
+	require.Equal(t, []string{"days=30", "cursor=next&days=30"}, queries)
+}
+
+func TestABatchEndsAtTheLimitOnBarriers(t *testing.T) {
+	var batch client.Batch
+	barrier := wire.Outgoing{Body: wire.JSON("1"), Barrier: true}
+	for range wire.MaxBarriers {
+		require.True(t, batch.Add(barrier))
+	}
+	require.False(t, batch.Add(barrier))
+	require.True(t, batch.Add(wire.Outgoing{Body: wire.JSON("2")}))
+	require.Len(t, batch.Messages, wire.MaxBarriers+1)
+	start(t, nil).publish(t, batch.Messages...)
+}
+
 func TestViewPagesMergeExactly(t *testing.T) {
 	var merged client.Groups
 	for _, page := range []string{
@@ -208,7 +246,7 @@ func TestPublisherFailsOnlyTheBadMessage(t *testing.T) {
 func TestABatchStaysWithinTheRequestLimit(t *testing.T) {
 	for _, message := range []wire.Outgoing{
 		{Data: make([]byte, 9000)},
-		{Body: wire.JSON(`"` + strings.Repeat("x", 9000) + `"`), Priority: new(255), DelaySeconds: new(wire.MaxDelaySeconds), Barrier: true, Key: "k", DedupID: "d"},
+		{Body: wire.JSON(`"` + strings.Repeat("x", 9000) + `"`), Priority: new(255), DelaySeconds: new(wire.MaxDelaySeconds), Key: "k", DedupID: "d"},
 		{Body: wire.JSON("1"), Attributes: map[string]string{"a": strings.Repeat("\x01", 2000)}},
 	} {
 		var batch client.Batch

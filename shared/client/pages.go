@@ -41,11 +41,15 @@ func pages[T any](start string, fetch func(cursor string) (T, string, error)) it
 }
 
 // list iterates over the items of a listing, through short and empty pages.
+// Unless the query has a limit, a caller that reads past the server's first page gets the largest pages.
 func list[T any](ctx context.Context, c *Client, path []string, query url.Values) iter.Seq2[T, error] {
 	listing := pages(query.Get("cursor"), func(cursor string) (wire.List[T], string, error) {
 		paged := url.Values{}
 		maps.Copy(paged, query)
 		maps.Copy(paged, params("cursor", cursor))
+		if cursor != query.Get("cursor") && !query.Has("limit") {
+			paged.Set("limit", countParam(wire.MaxListLimit))
+		}
 		page, err := get[wire.List[T]](ctx, c, path, paged)
 		return page, page.Cursor, err
 	})

@@ -18,6 +18,7 @@ import (
 type Batch struct {
 	Messages []wire.Outgoing
 	bytes    int
+	barriers int
 }
 
 // Add appends the message and reports true, unless the batch is too full for it.
@@ -26,6 +27,12 @@ func (b *Batch) Add(message wire.Outgoing) bool {
 	size := encodedSize(message)
 	if len(b.Messages) == wire.MaxBatch || len(b.Messages) > 0 && b.bytes+size > wire.MaxRequestBytes {
 		return false
+	}
+	if message.Barrier {
+		if b.barriers == wire.MaxBarriers {
+			return false
+		}
+		b.barriers++
 	}
 	b.Messages, b.bytes = append(b.Messages, message), b.bytes+size
 	return true
