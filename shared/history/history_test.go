@@ -48,6 +48,18 @@ func poll(t *testing.T, store *history.Store, now *clock.Fake, interval time.Dur
 	}
 }
 
+func TestAPageOfSamplesPastOneReplyReadsOnlyItsOwnRows(t *testing.T) {
+	now, counter := clock.NewFake(start), &rowCounter{Table: memory.New()}
+	store := history.NewStore(counter, now, 0)
+	poll(t, store, now, time.Second, 30_000)
+	counter.rows = 0
+	const limit = 25_000
+	page, err := store.Samples(t.Context(), annex, 0, limit, "")
+	require.NoError(t, err)
+	require.Len(t, page.Items, limit)
+	require.Equal(t, limit+1, counter.rows)
+}
+
 func TestEachPeriodKeepsThePeaksAndReadsRollups(t *testing.T) {
 	now, counter := clock.NewFake(start), &rowCounter{Table: memory.New()}
 	store := history.NewStore(counter, now, 0)

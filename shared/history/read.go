@@ -81,24 +81,34 @@ func (s *Store) Samples(ctx context.Context, annex string, days, limit int, curs
 		return page, problem.Invalid("days", "must be 1 to %d", maxSampleDays)
 	}
 	span := polls.since(annex, s.start(cmp.Or(days, defaultDays)))
-	span.Descending, span.Limit = true, limit+1
+	span.Descending = true
 	if cursor != "" {
 		if at, ok := table.ParseTimeKey(cursor); !ok || table.TimeKey(at) != cursor {
 			return page, problem.New(problem.InvalidCursor, "cursor is not one that this listing gave; start again without it").At("cursor")
 		}
 		span.After = table.Cursor{Key: table.Key{PK: annex, SK: string(polls) + cursor}}
 	}
-	for sample, err := range s.samples(ctx, span) {
+	for {
+		// A reply can end at the table's cap, and the next must ask only for what is lacking.
+		span.Limit = limit + 1 - len(page.Items)
+		reply, err := s.table.Query(ctx, span)
 		if err != nil {
 			return page, fmt.Errorf("read samples: %w", err)
 		}
-		if len(page.Items) == limit {
-			page.Cursor = table.TimeKey(page.Items[limit-1].At)
-			break
+		for _, row := range reply.Rows {
+			stored, err := decodeSamples(row.Item)
+			if err != nil {
+				return page, fmt.Errorf("read samples: %w", err)
+			}
+			page.Items = append(page.Items, stored...)
 		}
-		page.Items = append(page.Items, sample)
+		if len(page.Items) > limit {
+			return wire.List[wire.Sample]{Items: page.Items[:limit], Cursor: table.TimeKey(page.Items[limit-1].At)}, nil
+		}
+		if span.After = reply.Next; reply.Next.IsZero() {
+			return page, nil
+		}
 	}
-	return page, nil
 }
 
 // CSV writes samples as rows. They hold only times, numbers and fixed words, so
