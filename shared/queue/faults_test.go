@@ -308,3 +308,22 @@ func TestAKeyThatIsOpenedOnAnErasedPageLeavesNoGarbage(t *testing.T) {
 	q.letRetentionFinish()
 	require.Empty(t, q.leftovers())
 }
+
+func TestACopyThatAFrozenPublisherPlannedIsFinishedOnce(t *testing.T) {
+	q := inMemory(t, `{"ordered": true}`)
+	topic := q.topic("news", `{}`)
+	q.subscribe("news", `{}`)
+	_, err := topic.frozenBefore("update", "p:", func() { q.wait(3600) }).tryPublish("", keyed("a", "1"), keyed("b", "2"))
+	require.ErrorIs(t, err, problem.Unavailable)
+	// This run copies both, and then fails to say so on the topic's page.
+	_, _ = q.through(intercepted{q.table, func(w write) error {
+		if w.is("update", "p:") && strings.Contains(w.key.PK, "-d0-") {
+			return errCrash
+		}
+		return w.send()
+	}}).engine.Maintain(q.ctx)
+	q.wait(60)
+	q.maintain()
+	require.ElementsMatch(t, []string{"1", "2"}, q.drain())
+	require.Zero(t, topic.status().Pending)
+}

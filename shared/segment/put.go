@@ -74,15 +74,20 @@ func (s *Store) Put(ctx context.Context, draft Draft) (Record, bool, error) {
 	return Record{}, false, errors.New("segment id is contended")
 }
 
-// keep renews a record that is taken up after its time, as by a move that was long
-// unfinished. Otherwise Collect could erase it just before its reference lands.
+// keep renews a record that is taken up well after it was made, as by a move that was long
+// unfinished. Otherwise it could be erased just before its reference lands, or before the next attempt.
 func (s *Store) keep(ctx context.Context, record Record, draft Draft) (Record, bool, error) {
-	if record.Window == "" || draft.At.Before(record.Until) {
+	const slack = time.Minute
+	if draft.At.Before(record.Until) && draft.Until.Sub(record.Until) < slack {
 		return record, true, nil
 	}
-	_, err := s.table.Update(table.Staged(ctx), record.ID.key(), table.Update{
-		Actions: []table.Action{table.Set(attrUntil, table.Int(compact.Millis(draft.Until)))}, Conditions: record.unchanged(),
-	})
+	update := table.Update{Conditions: record.unchanged()}
+	update.Do(table.Set(attrUntil, table.Int(compact.Millis(draft.Until))))
+	if record.Window == "" {
+		_, sortKey := expiryEntry(record.ID, draft.Until)
+		update.Do(table.Set(table.AttrIndexSK, sortKey))
+	}
+	_, err := s.table.Update(table.Staged(ctx), record.ID.key(), update)
 	record.Until = draft.Until
 	return record, err == nil, table.IgnoreRefusal(err)
 }

@@ -119,11 +119,11 @@ func sameRecord(ref Ref, item table.Item) (Record, error) {
 
 // unchanged guards against another attempt moving the window or renewing the record, and against erasing.
 func (r Record) unchanged() []table.Condition {
-	return []table.Condition{
-		table.Equal(attrNonce, table.String(r.Nonce)),
-		table.Equal(attrWindow, table.String(r.Window)),
-		table.Equal(attrUntil, table.Int(compact.Millis(r.Until))),
+	window := table.Equal(attrWindow, table.String(r.Window))
+	if r.Window == "" {
+		window = table.Absent(attrWindow)
 	}
+	return []table.Condition{table.Equal(attrNonce, table.String(r.Nonce)), window, table.Equal(attrUntil, table.Int(compact.Millis(r.Until)))}
 }
 
 // MoveWindow is for a record whose window is sealed without its reference. Of

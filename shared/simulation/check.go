@@ -114,6 +114,15 @@ func (p *parcel) mayBeDiscarded(by moment) bool {
 	return slices.ContainsFunc(p.discards(), func(a *ack) bool { return a.begin < by && (a.verdict == wire.OK || a.uncertain()) })
 }
 
+// mayBeOverlooked reports whether an ordered queue was taken for empty, and deleted,
+// while it held the parcel only from a publish that had not been answered.
+func (p *parcel) mayBeOverlooked(gap span) bool {
+	f := p.family
+	return f.settings.Ordered && slices.ContainsFunc(f.deletions, func(d *deletion) bool {
+		return d.overlaps(gap) && !slices.ContainsFunc(p.answers, func(at moment) bool { return at < d.begin && !f.deletedDuring(span{at, d.begin}) })
+	})
+}
+
 func (w *world) checkKept(p *parcel) {
 	arrived := p.seenAt > 0 || len(p.deliveries) > 0
 	for _, absence := range p.family.absences {
@@ -125,7 +134,7 @@ func (w *world) checkKept(p *parcel) {
 		}
 	}
 	for _, gap := range p.gaps {
-		if !p.mayBeConsumed(gap) && !p.mayBeRemoved(gap.end) && !p.mayBeDiscarded(gap.end) && !p.family.emptiedDuring(gap) {
+		if !p.mayBeConsumed(gap) && !p.mayBeRemoved(gap.end) && !p.mayBeDiscarded(gap.end) && !p.family.emptiedDuring(gap) && !p.mayBeOverlooked(gap) {
 			w.violate(ruleKept, "m%d (%s) was lost from %s between %v and %v", p.number, p.id, p.family.base.Name, gap.begin, gap.end)
 		}
 	}

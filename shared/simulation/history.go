@@ -62,6 +62,8 @@ type message struct {
 	span
 	// lastAttempt is when the latest attempt stopped writing.
 	lastAttempt moment
+	// answers are when its attempts succeeded.
+	answers []moment
 	// batch is the number of the first message of its publish.
 	batch int
 	// id is what the first success answered, if it was published to a queue.

@@ -176,6 +176,7 @@ func (w *world) published(p *publication, r *request, ids []string) {
 		if m.end == forever && p.to.Kind == wire.Queue {
 			m.id = ids[i]
 		}
+		m.answers = append(m.answers, r.end)
 		if m.end = min(m.end, r.end); ids[i] != p.ids[i] && !m.parcels[0].mayRepeat() {
 			w.violate(ruleOnce, "m%d was answered as %s and as %s", m.number, p.ids[i], ids[i])
 		}
