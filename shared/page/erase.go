@@ -26,6 +26,12 @@ func (s *Store) Erase(ctx context.Context, p *Page, segments *segment.Store) err
 			return err
 		}
 	}
+	if p.Lane.Kind == Keyed && !p.Retired() {
+		// The lane goes with its last page and no sooner, as appends take a missing lane's pages for sealed.
+		if _, err := s.swapTail(table.Staged(ctx), Head{Epoch: p.Epoch}, p.Lane, tailOf(p), Tail{}); err != nil {
+			return err
+		}
+	}
 	entries, now := p.Entries(), s.clock.Now()
 	err := fan.Each(ctx, len(entries), func(i int) error {
 		return segments.Erase(ctx, entries[i].Ref, p.Epoch.Prefix(), Position{p.Address, entries[i].Start}.String(), now)
@@ -45,11 +51,6 @@ func (s *Store) Erase(ctx context.Context, p *Page, segments *segment.Store) err
 		return s.table.Put(ctx, p.Key(), segment.Expiring(plug(p.Born), p.String(), p.Born.Add(resendLimit)))
 	}
 	return s.table.Delete(ctx, p.Key())
-}
-
-// DeleteKeyedLane removes the lane item of a purged epoch.
-func (s *Store) DeleteKeyedLane(ctx context.Context, address Address) error {
-	return s.table.Delete(table.Staged(ctx), keyedLaneKey(address.Epoch, address.Lane))
 }
 
 // KeyedLaneOf returns the epoch and the lane of a keyed lane's item.

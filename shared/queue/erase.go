@@ -124,12 +124,5 @@ func (m *maintaining) eraseAll(ctx context.Context, addresses []page.Address) (i
 		return 0, err
 	}
 	pages = slices.DeleteFunc(pages, func(p *page.Page) bool { return p == nil })
-	return len(pages), fan.Each(ctx, len(pages), func(i int) error {
-		if p := pages[i]; p.Lane.Kind == page.Keyed && !p.Retired() {
-			if err := m.pages.DeleteKeyedLane(ctx, p.Address); err != nil {
-				return err
-			}
-		}
-		return m.erasePage(ctx, pages[i])
-	})
+	return len(pages), fan.Each(ctx, len(pages), func(i int) error { return m.erasePage(ctx, pages[i]) })
 }

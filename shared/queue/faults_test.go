@@ -327,3 +327,24 @@ func TestACopyThatAFrozenPublisherPlannedIsFinishedOnce(t *testing.T) {
 	require.ElementsMatch(t, []string{"1", "2"}, q.drain())
 	require.Zero(t, topic.status().Pending)
 }
+
+func TestAttemptsThatAPurgeOvertakesAnswerOneID(t *testing.T) {
+	q := inMemory(t, `{"ordered": true}`)
+	for _, body := range numbers(0, pageSlots+1) {
+		q.publish(keyed("k", body))
+	}
+	var second []string
+	first := q.frozenBefore("update", "p:", func() {
+		second = q.frozenBefore("put", "s:", func() {
+			q.purge("")
+			// Retention erases the key's first page, and cannot seal its last.
+			_, _ = q.through(intercepted{q.table, func(w write) error {
+				if w.is("update", "p:") {
+					return errCrash
+				}
+				return w.send()
+			}}).engine.Maintain(q.ctx)
+		}).publishAs("key", keyed("k", "once"))
+	}).publishAs("key", keyed("k", "once"))
+	require.Equal(t, first, second)
+}
