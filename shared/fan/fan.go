@@ -23,25 +23,31 @@ func WithRunner(ctx context.Context, runner Runner) context.Context {
 // Each runs task(0) to task(n-1), waits for all, and returns the first error.
 // A failure cancels nothing: a write cut short has an unknown outcome.
 func Each(ctx context.Context, n int, task func(i int) error) error {
+	return AtMost(ctx, Width, n, task)
+}
+
+// AtMost is Each for tasks so heavy that only width of them, and at least one, may run at a time.
+func AtMost(ctx context.Context, width, n int, task func(i int) error) error {
 	if n == 1 {
 		return task(0)
 	}
 	if run, ok := ctx.Value(runnerKey{}).(Runner); ok {
 		return run(n, task)
 	}
+	width = min(max(width, 1), Width)
 	var (
 		started atomic.Int64
 		failure atomic.Pointer[error]
 		helpers sync.WaitGroup
 	)
 	work := func(i int) {
-		for ; i < n; i = Width + int(started.Add(1)) - 1 {
+		for ; i < n; i = width + int(started.Add(1)) - 1 {
 			if err := task(i); err != nil {
 				failure.CompareAndSwap(nil, &err)
 			}
 		}
 	}
-	for i := 1; i < min(n, Width); i++ {
+	for i := 1; i < min(n, width); i++ {
 		helpers.Go(func() { work(i) })
 	}
 	// The caller's stack has grown already, so it takes the first task, which is usually the deepest.

@@ -10,11 +10,15 @@ import (
 	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/segment"
+	"github.com/sluice/sluice/shared/wire"
 )
 
 // A publish to a topic commits to the topic's own lane, under a hold. The publisher
 // then copies all that is under the hold to each subscriber, and removes the hold. If
 // the hold falls due instead, retention does the same, with the same idempotency keys.
+
+// forwardBytes bounds the messages that are being copied at a time, as each copy is packed in memory.
+const forwardBytes = 4 * wire.MaxRequestBytes
 
 func (p *publication) forwardLanded(ctx context.Context, s *stored) error {
 	hold, unfinished := s.landing.Page.HoldAt(s.landing.Offset)
@@ -41,21 +45,20 @@ func (p *publication) forwardHold(ctx context.Context, ledger *page.Page, hold *
 	if err != nil {
 		return err
 	}
-	annexes, shares := shareOut(segments)
-	whole := ctx
+	annexes, whole := receiversOf(segments), ctx
 	if len(annexes) > 1 {
 		whole = segment.CompressingOnce(ctx)
 	}
-	err = fan.Each(ctx, len(annexes), func(i int) error {
+	err = fan.AtMost(ctx, forwardBytes/max(sizeOf(segments), 1), len(annexes), func(i int) error {
 		queue, err := p.forwardTarget(ctx, annexes[i])
 		if err != nil || queue == nil {
 			return err
 		}
-		copying := ctx
-		if len(shares[annexes[i]]) == len(hold.Offsets) {
+		share, copying := shareOf(segments, annexes[i]), ctx
+		if len(share) == len(hold.Offsets) {
 			copying = whole
 		}
-		err = p.copyTo(copying, publication{dest: queue, messages: shares[annexes[i]], key: "topic/" + segments[0].Name(), began: began, owed: true})
+		err = p.copyTo(copying, publication{dest: queue, messages: share, key: "topic/" + segments[0].Name(), began: began, owed: true})
 		if isMissing(err) {
 			return nil
 		}
@@ -117,24 +120,37 @@ func (p *publication) loadMessages(ctx context.Context, s *stored) error {
 	return nil
 }
 
-// shareOut lists the subscribers of some segments, and by annex what each one gets.
-func shareOut(segments []*stored) (annexes []string, shares map[string][]segment.Message) {
-	shares = map[string][]segment.Message{}
+// receiversOf lists the annexes of the subscribers that get any of the segments' messages.
+func receiversOf(segments []*stored) (annexes []string) {
 	for _, s := range segments {
 		for _, f := range s.plan.Forwards {
-			share := shares[f.Annex]
-			if share == nil {
+			if !slices.Contains(annexes, f.Annex) {
 				annexes = append(annexes, f.Annex)
 			}
-			for i, m := range s.messages {
-				if m.Encrypted = s.Encrypted; f.picks(i) {
-					share = append(share, m)
-				}
-			}
-			shares[f.Annex] = share
 		}
 	}
-	return annexes, shares
+	return annexes
+}
+
+func shareOf(segments []*stored, annex string) (share []segment.Message) {
+	for _, s := range segments {
+		at := slices.IndexFunc(s.plan.Forwards, func(f forward) bool { return f.Annex == annex })
+		for i, m := range s.messages {
+			if m.Encrypted = s.Encrypted; at >= 0 && s.plan.Forwards[at].picks(i) {
+				share = append(share, m)
+			}
+		}
+	}
+	return share
+}
+
+func sizeOf(segments []*stored) (bytes int) {
+	for _, s := range segments {
+		for i := range s.messages {
+			bytes += s.messages[i].Size()
+		}
+	}
+	return bytes
 }
 
 // forwardTarget returns nil for a subscriber that has been deleted.

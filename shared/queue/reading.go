@@ -63,7 +63,8 @@ func allUnfinished(tree page.Tree) chosen {
 func (r *reading) visitor(ctx context.Context, ahead int, choose func(page.Tree) chosen, visit func(chosen) (int, error)) visitor {
 	var ready []chosen
 	return func(trees []page.Tree, from int) (_ int, err error) {
-		if len(ready) == 0 || ready[0].tree[0] != trees[0][0] {
+		// Pages are read ahead from their start, and the one that a cursor is in need not come first.
+		if from > 0 || len(ready) == 0 || ready[0].tree[0] != trees[0][0] {
 			if ready, err = r.readAhead(ctx, trees, from, ahead, choose); err != nil {
 				return from, err
 			}
@@ -84,9 +85,7 @@ func (r *reading) readAhead(ctx context.Context, trees []page.Tree, from, ahead 
 		next.offsets = next.offsets[start:]
 		root := next.tree[0]
 		more := wantsOf(root, next.offsets)
-		for _, want := range more {
-			weight += want.Ref.MaxWeight()
-		}
+		weight += segment.PartsWeight(more)
 		// Holds that were read later than the page can be on messages that it did not have yet.
 		if weight > replyBytes || len(more) > ahead || len(more) > 0 && slices.Max(next.offsets) >= root.Count {
 			if len(ready) == 0 {

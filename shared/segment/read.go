@@ -31,6 +31,16 @@ type partID struct {
 
 func (w Want) partID() partID { return partID{w.Ref, w.Index / w.Ref.perPart()} }
 
+// PartsWeight bounds what reading wants, in order, brings into memory: a part is read whole for any one of its messages.
+func PartsWeight(wants []Want) (weight int) {
+	for i, want := range wants {
+		if i == 0 || want.partID() != wants[i-1].partID() {
+			weight += want.Ref.perPart() * want.Ref.MaxWeight()
+		}
+	}
+	return weight
+}
+
 // Read returns one message per want, and nil for one that is missing or
 // damaged. The messages are shared and must not be changed.
 func (s *Store) Read(ctx context.Context, binding string, wants []Want, caching Caching) ([]*Message, error) {
