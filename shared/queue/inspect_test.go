@@ -178,3 +178,25 @@ func TestARetriedReplayNeitherSkipsNorRepeats(t *testing.T) {
 		}
 	})
 }
+
+func TestAReplaysKeyIsRefusedForAnotherReplay(t *testing.T) {
+	q := inMemory(t, `{"replaySeconds": 1000}`)
+	copies := q.queue("copies", `{}`)
+	q.publish(text("a"), text("b"))
+	q.drain()
+	first := wire.ReplayRequest{Into: "copies", Filter: `body == "a"`}
+	for range 2 {
+		result, err := q.engine.Replay(q.ctx, q.ref, first, "key")
+		require.NoError(t, err)
+		require.Equal(t, 1, result.Replayed)
+	}
+	for _, other := range []wire.ReplayRequest{
+		{Into: "copies", Filter: `body == "b"`},
+		{Into: "copies", Filter: first.Filter, From: "2001-01-01T00:00:00Z"},
+		{Into: "copies", Filter: first.Filter, To: "2001-01-01T00:00:00Z"},
+	} {
+		_, err := q.engine.Replay(q.ctx, q.ref, other, "key")
+		require.ErrorIs(t, err, problem.IdempotencyMismatch)
+	}
+	require.Equal(t, []string{"a"}, copies.drain())
+}

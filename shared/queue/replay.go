@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -61,7 +62,8 @@ func (e *Engine) Replay(ctx context.Context, ref catalog.Ref, request wire.Repla
 		return r.copyStretch(ctx, cursor, into)
 	}
 	into.key = "replay/" + string(segment.Derive(r.dest.Annex, idempotencyKey, request.Cursor))
-	return r.copyStretchOnce(ctx, cursor, into)
+	asked := segment.Derive(into.key, request.From, request.To, request.Filter)
+	return r.copyStretchOnce(ctx, cursor, into, []byte(asked))
 }
 
 func (r *replaying) stretch(ctx context.Context, cursor scanCursor) (wire.ReplayResult, error) {
@@ -93,12 +95,16 @@ func (r *replaying) copyStretch(ctx context.Context, cursor scanCursor, into pub
 	return result, r.copyTo(ctx, into)
 }
 
-// copyStretchOnce notes its answer, and gives a retry the same one.
-func (r *replaying) copyStretchOnce(ctx context.Context, cursor scanCursor, into publication) (result wire.ReplayResult, err error) {
+// copyStretchOnce notes its answer, and gives a retry with the same fingerprint the same one.
+func (r *replaying) copyStretchOnce(ctx context.Context, cursor scanCursor, into publication, fingerprint []byte) (result wire.ReplayResult, err error) {
 	note := into.rootDraft()
+	note.Fingerprint = fingerprint
 	first, answered, err := r.segments.Find(ctx, note.ID, r.at)
 	if err != nil {
 		return result, err
+	}
+	if answered && !bytes.Equal(first.Fingerprint, fingerprint) {
+		return result, problem.New(problem.IdempotencyMismatch, "this Idempotency-Key was used with another from, to or filter; use a new key for each replay")
 	}
 	if answered {
 		err = wire.Unmarshal(first.Plan, &result)
