@@ -78,6 +78,7 @@ func repeated(item string, n int) string { return strings.TrimSuffix(strings.Rep
 func TestEachLimitTakesItsValueAndRefusesTheNext(t *testing.T) {
 	s := start(t, server.Options{})
 	s.Admin(t, "POST queues/q/messages", `{"messages":[`+repeated(`{"body":1}`, 50)+`]}`)
+	s.Admin(t, "PUT queues/barriers", "")
 	receipt := `"` + lease(t, s, "q", "")[0].Receipt + `"`
 	type request struct{ line, body, idempotencyKey string }
 	text := func(n int) string { return strings.Repeat("x", n) }
@@ -113,6 +114,18 @@ func TestEachLimitTakesItsValueAndRefusesTheNext(t *testing.T) {
 			return members[1:]
 		})},
 		{"Idempotency-Key", wire.MaxKeyBytes, func(n int) request { return request{"POST queues/q/messages", oneMessage, text(n)} }},
+		{"barriers", wire.MaxBarriers, post("POST queues/barriers/messages", `{"messages":[%s]}`, func(n int) string { return repeated(`{"body":1,"barrier":true}`, n) })},
+		{"queue's leaseSeconds", wire.MaxLeaseSeconds, post("PUT queues/tuned", `{"leaseSeconds":%s}`, number)},
+		{"queue's delaySeconds", wire.MaxDelaySeconds, post("PUT queues/tuned", `{"delaySeconds":%s}`, number)},
+		{"backoffSeconds", wire.MaxDelaySeconds, post("PUT queues/tuned", `{"backoffSeconds":{"max":%s}}`, number)},
+		{"replaySeconds", wire.MaxDelaySeconds, post("PUT queues/tuned", `{"replaySeconds":%s}`, number)},
+		{"children", 64, post("PUT queues/family", `{"children":%s}`, number)},
+		{"expression", 1024, post("POST queues/q/view", `{"filter":"key == '%s'"}`, func(n int) string { return text(n - len("key == ''")) })},
+		{"view expressions", 16, post("POST queues/q/view", `{"sum":[%s]}`, func(n int) string { return repeated(`"body"`, n) })},
+		{"select", 100, post("POST queues/q/leases", `{"select":[%s]}`, func(n int) string { return repeated(`"a"`, n) })},
+		{"browse limit", wire.MaxListLimit, func(n int) request { return request{line: "GET queues/q/messages?limit=" + number(n)} }},
+		{"overview limit", 100, func(n int) request { return request{line: "GET overview?limit=" + number(n)} }},
+		{"csv limit", 15_000, func(n int) request { return request{line: "GET queues/q/samples.csv?limit=" + number(n)} }},
 		{"dedupSeconds", wire.MaxDedupSeconds, post("PATCH queues/q", `{"dedupSeconds":%s}`, number)},
 		{"queue name", wire.MaxNameLength, func(n int) request { return request{line: "PUT queues/" + text(n)} }},
 		{"project name", wire.MaxNameLength, func(n int) request { return request{line: "PUT /v1/projects/" + text(n)} }},
@@ -129,6 +142,31 @@ func TestEachLimitTakesItsValueAndRefusesTheNext(t *testing.T) {
 			require.Equal(t, before, s.Contents(t))
 			s.Admin(t, at.line, at.body, wire.HeaderIdempotencyKey, at.idempotencyKey)
 		})
+	}
+}
+
+func TestEachCountLimitTakesItsLastAndRefusesTheNext(t *testing.T) {
+	s := start(t, server.Options{})
+	s.Admin(t, "PUT topics/t", "")
+	for i := range 101 {
+		s.Admin(t, fmt.Sprint("PUT queues/q", i), "")
+	}
+	for _, c := range []struct {
+		line, body string
+		limit      int
+	}{
+		{"PUT topics/t/subscriptions/q%d", "", 100},
+		{"PUT topics/p%d*/subscriptions/q", "", 100},
+		{"PUT queues/q/views/v%d", "", 100},
+		{"PUT notifications/r%d", `{"webhook":"https://example.invalid/hook"}`, 50},
+	} {
+		for i := range c.limit {
+			s.Admin(t, fmt.Sprintf(c.line, i), c.body)
+		}
+		refusal := s.Send(t, s.AdminKey, fmt.Sprintf(c.line, c.limit), c.body).Refused(t, problem.Conflict)
+		require.Contains(t, refusal.Detail, fmt.Sprint(c.limit), c.line)
+		// One that exists can still be edited.
+		s.Admin(t, fmt.Sprintf(c.line, 0), c.body)
 	}
 }
 

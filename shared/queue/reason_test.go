@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,4 +24,13 @@ func TestAReasonIsEncryptedWithItsQueue(t *testing.T) {
 		q.settle(wire.OutcomeCancel, nil, q.cold().lease(1)...)
 		require.Equal(t, reason, q.dead().lease(1)[0].Dead.Detail)
 	})
+}
+
+func TestAReasonIsCutOnlyPastItsLimit(t *testing.T) {
+	q, longest := inMemory(t, `{}`), strings.Repeat("x", wire.MaxReasonBytes)
+	for given, kept := range map[string]string{longest: longest, longest + "y": longest, longest[1:] + "é": longest[1:]} {
+		q.publish(text("a"))
+		q.ackWith(wire.AckRequest{Outcome: wire.OutcomeExpire, Reason: given}, q.lease(1)...)
+		require.Equal(t, kept, q.dead().lease(1)[0].Dead.Detail)
+	}
 }
