@@ -119,7 +119,9 @@ func (p *parcel) mayBeDiscarded(by moment) bool {
 func (p *parcel) mayBeOverlooked(gap span) bool {
 	f := p.family
 	return f.settings.Ordered && slices.ContainsFunc(f.deletions, func(d *deletion) bool {
-		return d.overlaps(gap) && !slices.ContainsFunc(p.answers, func(at moment) bool { return at < d.begin && !f.deletedDuring(span{at, d.begin}) })
+		// An answer that comes while the deletion runs binds it as much as an earlier one.
+		binds := func(at moment) bool { return at < gap.end && (at >= d.begin || !f.deletedDuring(span{at, d.begin})) }
+		return d.overlaps(gap) && !slices.ContainsFunc(p.answers, binds)
 	})
 }
 
