@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/sluice/sluice/shared/catalog"
 	"github.com/sluice/sluice/shared/page"
@@ -52,10 +53,9 @@ type bodyReader struct {
 // at returns the message of offsets[i]; i must not go back.
 func (r *bodyReader) at(ctx context.Context, i int) (*segment.Message, error) {
 	if i >= r.start+len(r.loaded) {
-		end, weight := i, 0
-		for ; end < min(len(r.offsets), i+max(r.ahead, 1)) && weight < segment.MaxBytes; end++ {
-			weight += r.root.EntryAt(r.offsets[end]).MaxWeight()
-		}
+		wants := wantsOf(r.root, r.offsets[i:min(len(r.offsets), i+max(r.ahead, 1))])
+		budget := max(segment.MaxBytes, segment.PartsWeight(wants[:1]))
+		end := i + sort.Search(len(wants), func(last int) bool { return segment.PartsWeight(wants[:last+1]) > budget })
 		var err error
 		if r.loaded, err = r.engine.readBodies(ctx, r.dest, r.root, r.offsets[i:end], r.caching); err != nil {
 			return nil, err

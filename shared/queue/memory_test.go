@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/shared/segment"
 	"github.com/sluice/sluice/shared/table"
 	"github.com/sluice/sluice/shared/wire"
 )
@@ -40,6 +41,22 @@ func TestReadingAheadCountsTheWholePartOfEachStraggler(t *testing.T) {
 	require.Len(t, reader.browse(wire.BrowseRequest{Paging: wire.Paging{Limit: 1000}}), parts)
 	require.Positive(t, most)
 	require.LessOrEqual(t, most*perPart*len(batch[0].Body), wire.MaxRequestBytes)
+}
+
+func TestOnePageOfStragglersIsReadAFewPartsAtATime(t *testing.T) {
+	const perPart, perSegment, segments = 8, 256, 3
+	q, batch := inMemory(t, `{}`), slices.Repeat(texts(strings.Repeat("x", 15_000)), perSegment)
+	for range segments {
+		q.publish(batch...)
+		for part := range slices.Chunk(q.lease(perSegment), perPart) {
+			q.done(part[1:]...)
+		}
+	}
+	var most int
+	reader := q.through(batchWatching{q.table, func(parts int) { most = max(most, parts) }})
+	require.Len(t, reader.browse(wire.BrowseRequest{Paging: wire.Paging{Limit: 1000}}), segments*perSegment/perPart)
+	require.Positive(t, most)
+	require.LessOrEqual(t, most*perPart*len(batch[0].Body), segment.MaxBytes)
 }
 
 func TestATopicPacksFewCopiesOfALargePublishAtATime(t *testing.T) {
