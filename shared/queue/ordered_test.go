@@ -167,3 +167,16 @@ func TestAnOrderedQueueRefusesWhatWouldBreakOrder(t *testing.T) {
 	q.put(`{"ordered": false}`).letRetentionFinish()
 	require.Empty(t, q.leftovers())
 }
+
+func TestALeaseTakesAHundredOfAKeyAndNoMore(t *testing.T) {
+	q := inMemory(t, `{"ordered": true}`)
+	var messages []wire.Outgoing
+	for _, body := range numbers(0, 101) {
+		messages = append(messages, keyed("k", body))
+	}
+	q.publish(messages...)
+	leased := q.lease(wire.MaxBatch)
+	require.Equal(t, numbers(0, 100), bodies(leased))
+	q.done(leased...)
+	require.Equal(t, numbers(100, 101), q.drain())
+}

@@ -200,6 +200,9 @@ func TestEachLimitTakesItsValueAndRefusesTheNext(t *testing.T) {
 		}
 		return second(e.SendMessageBatch(ctx, input))
 	}
+	tag := func(queue *string, tags attributes) error {
+		return second(e.TagQueue(ctx, &sqs.TagQueueInput{QueueUrl: queue, Tags: tags}))
+	}
 	const invalid, legacy = "InvalidParameterValue", "AWS.SimpleQueueService."
 	for name, c := range map[string]struct {
 		limit int
@@ -228,6 +231,15 @@ func TestEachLimitTakesItsValueAndRefusesTheNext(t *testing.T) {
 		"wait":        {20, invalid, func(n int) error { return receive(sqs.ReceiveMessageInput{QueueUrl: q, WaitTimeSeconds: int32(n)}) }},
 		"visibility":  {43_200, invalid, func(n int) error { return receive(sqs.ReceiveMessageInput{QueueUrl: q, VisibilityTimeout: int32(n)}) }},
 		"queue name":  {80, invalid, func(n int) error { return second(e.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: xs(n)})) }},
+		"tag key":     {128, invalid, func(n int) error { return tag(small, attributes{*xs(n): "v"}) }},
+		"tag value":   {256, invalid, func(n int) error { return tag(small, attributes{"k": *xs(n)}) }},
+		"tags": {50, invalid, func(n int) error {
+			all := attributes{}
+			for i := range n {
+				all[strconv.Itoa(i)] = "v"
+			}
+			return tag(q, all)
+		}},
 		"retention": {14 * 86_400, "InvalidAttributeValue", func(n int) error {
 			return second(e.SetQueueAttributes(ctx, &sqs.SetQueueAttributesInput{QueueUrl: q, Attributes: attributes{"MessageRetentionPeriod": strconv.Itoa(n)}}))
 		}},
