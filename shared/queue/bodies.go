@@ -53,16 +53,29 @@ type bodyReader struct {
 // at returns the message of offsets[i]; i must not go back.
 func (r *bodyReader) at(ctx context.Context, i int) (*segment.Message, error) {
 	if i >= r.start+len(r.loaded) {
-		wants := wantsOf(r.root, r.offsets[i:min(len(r.offsets), i+max(r.ahead, 1))])
-		budget := max(segment.MaxBytes, segment.PartsWeight(wants[:1]))
-		end := i + sort.Search(len(wants), func(last int) bool { return segment.PartsWeight(wants[:last+1]) > budget })
 		var err error
-		if r.loaded, err = r.engine.readBodies(ctx, r.dest, r.root, r.offsets[i:end], r.caching); err != nil {
+		if r.loaded, err = r.engine.readBodies(ctx, r.dest, r.root, r.stretch(i), r.caching); err != nil {
 			return nil, err
 		}
 		r.start, r.ahead = i, min(4*max(r.ahead, 1), page.OffsetLimit)
 	}
 	return r.loaded[i-r.start], nil
+}
+
+// stretch returns as many offsets from the ith on as one read may bring into memory.
+func (r *bodyReader) stretch(i int) []int {
+	end, weight := i, 0
+	for ; end < min(len(r.offsets), i+max(r.ahead, 1)) && weight < segment.MaxBytes; end++ {
+		weight += r.root.EntryAt(r.offsets[end]).MaxWeight()
+	}
+	offsets := r.offsets[i:end]
+	if slices.Max(offsets)-slices.Min(offsets) < len(offsets) {
+		return offsets
+	}
+	// Scattered messages bring their parts with them, which can be many times as heavy.
+	wants := wantsOf(r.root, offsets)
+	budget := max(segment.MaxBytes, segment.PartsWeight(wants[:1]))
+	return offsets[:sort.Search(len(wants), func(last int) bool { return segment.PartsWeight(wants[:last+1]) > budget })]
 }
 
 func (e *Engine) reportDamage(ctx context.Context, dest *catalog.Record, root *page.Page, offset int) {
