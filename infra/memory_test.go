@@ -95,6 +95,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 	for _, e := range extremes {
 		measure(e.name, func(b *testing.B) { e.live(b, c, stack) }, "publish", "lease", "ack", "purge", "admin", "monitor", "retention")
 	}
+	measure("topic", func(b *testing.B) { largestToManySubscribers(b, c) }, "publish")
 	measure("sqs", func(b *testing.B) { largestThroughSQS(b, c, stack) }, "sqs")
 	measure("alarm", func(b *testing.B) { require.NoError(b, stack.Raise("Sluice: api errors")) }, "alarm")
 }
@@ -131,6 +132,27 @@ func (e extreme) live(b *testing.B, c *client.Client, stack *stacktest.Stack) {
 	_, err = c.Queue(q.Name()+".dead").Purge(ctx, false)
 	require.NoError(b, err)
 	require.NoError(b, stack.Tick())
+}
+
+// largestToManySubscribers gives each one other messages, so that no two copies are packed alike.
+func largestToManySubscribers(b *testing.B, c *client.Client) {
+	b.Helper()
+	const subscribers = 24
+	ctx, topic := b.Context(), c.Topic(rand.Text())
+	_, err := topic.Put(ctx, nil)
+	require.NoError(b, err)
+	messages := extreme{count: wire.MaxBatch, message: func(i, size int) wire.Outgoing {
+		message := random(i, size)
+		message.Key = fmt.Sprint(i)
+		return message
+	}}.batch()
+	for i := range subscribers {
+		_, err := topic.Subscribe(ctx, putQueue(b, c, rand.Text(), nil).Name(), fmt.Sprintf(`key != "%d"`, i))
+		require.NoError(b, err)
+	}
+	result, err := topic.PublishBatch(ctx, wire.PublishRequest{Messages: messages}, "once")
+	require.NoError(b, err)
+	require.Equal(b, subscribers, *result.Subscribers)
 }
 
 // largestThroughSQS sends and receives text that grows when it is escaped.

@@ -3,6 +3,7 @@ package processes_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -64,10 +66,42 @@ func (p *faultyProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		},
 	}
 	const oneIn = 12
-	if !p.active.Load() || rand.IntN(oneIn) > 0 {
+	if p.active.Load() && strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".BatchGetItem") && rand.IntN(oneIn) == 0 {
+		faults = []func(){func() { p.readOnlyTheLastKey(w, request, body) }}
+	} else if !p.active.Load() || rand.IntN(oneIn) > 0 {
 		p.forward.ServeHTTP(w, request)
 		return
 	}
 	p.faults.Add(1)
 	faults[rand.IntN(len(faults))]()
+}
+
+// readOnlyTheLastKey answers a batch read with its other keys unprocessed.
+func (p *faultyProxy) readOnlyTheLastKey(w http.ResponseWriter, request *http.Request, body []byte) {
+	type keysByTable map[string]struct {
+		Keys           []json.RawMessage
+		ConsistentRead bool
+	}
+	var asked struct{ RequestItems keysByTable }
+	var reply struct {
+		Responses       json.RawMessage
+		UnprocessedKeys keysByTable
+	}
+	_ = json.Unmarshal(body, &asked)
+	unprocessed := keysByTable{}
+	for name, last := range asked.RequestItems {
+		rest := last
+		if rest.Keys, last.Keys = last.Keys[:len(last.Keys)-1], last.Keys[len(last.Keys)-1:]; len(rest.Keys) > 0 {
+			unprocessed[name] = rest
+		}
+		asked.RequestItems[name] = last
+	}
+	body, _ = json.Marshal(asked)
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	answer := httptest.NewRecorder()
+	p.forward.ServeHTTP(answer, request)
+	_ = json.Unmarshal(answer.Body.Bytes(), &reply)
+	reply.UnprocessedKeys = unprocessed
+	w.WriteHeader(answer.Code)
+	_ = json.NewEncoder(w).Encode(reply)
 }
