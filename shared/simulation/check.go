@@ -216,7 +216,8 @@ func (w *world) checkReceipt(d *delivery) {
 		if d.atMostOnce() || a.verdict == "" {
 			continue
 		}
-		live := a.end < d.heldUntil(n)-w.tolerance() && !p.family.emptiedDuring(span{d.lease.begin, a.end})
+		held := span{d.lease.begin, a.end}
+		live := a.end < d.heldUntil(n)-w.tolerance() && !p.family.emptiedDuring(held) && !p.mayBeOverlooked(held)
 		// A write that was sent twice can find its own work done.
 		tookEffect := a.outcome == wire.OutcomeDone && d.childMayBeRemoved(a) && d == p.deliveries[len(p.deliveries)-1]
 		if live && a.verdict != wire.OK && !a.resent && !tookEffect {
