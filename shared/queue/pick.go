@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
+	"github.com/sluice/sluice/shared/fan"
 	"github.com/sluice/sluice/shared/page"
 	"github.com/sluice/sluice/shared/rule"
 	"github.com/sluice/sluice/shared/segment"
@@ -123,7 +124,24 @@ func (l *leasing) pick(ctx context.Context, p pick) (taken, error) {
 		got.heavy = false
 		return got, err
 	}
+	if p.ledger.Sheet != "" && len(grants) > 0 {
+		if genuine, err := l.sheetIsGenuine(ctx, p.dest, p.ledger); err != nil || !genuine {
+			return taken{}, err
+		}
+	}
 	return got, l.hand(ctx, p.dest, &got, applied.Added, grants)
+}
+
+// sheetIsGenuine follows a lease from a sheet. Once its page is retired or purged, a sheet
+// can be erased, and a frozen writer can then put it back with holds that were long acked.
+func (l *leasing) sheetIsGenuine(ctx context.Context, dest *catalog.Record, sheet *page.Page) (bool, error) {
+	var root *page.Page
+	var current *catalog.Record
+	err := fan.All(ctx,
+		func() (err error) { root, err = l.pages.Read(ctx, sheet.Root()); return err },
+		func() (err error) { current, err = l.catalog.Read(ctx, dest.Ref); return err },
+	)
+	return err == nil && !root.Barren() && !root.Retired() && current.Live() && current.Head.Epoch == sheet.Epoch, err
 }
 
 // choose puts in a change what is to be leased, dead-lettered or set aside.
