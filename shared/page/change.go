@@ -154,7 +154,13 @@ func (s *Store) Apply(ctx context.Context, c *Change) (Applied, error) {
 	if err := c.place(&update); err != nil {
 		return Applied{}, err
 	}
+	if p.Sheet != "" {
+		update.If(table.Equal(attrNonce, p.item[attrNonce]))
+	}
 	result, err := s.update(ctx, p.Address, update)
+	if p.Sheet != "" && result.now != nil && !result.now.item[attrNonce].Equal(p.item[attrNonce]) {
+		return Applied{}, err
+	}
 	// A write that was sent twice fails against its own success.
 	ok := result.applied() || len(c.added) > 0 && result.now.has(c.added[0].ID)
 	return Applied{OK: ok, Page: result.now, Added: c.added}, err

@@ -133,6 +133,9 @@ func (p *Page) Sealed() bool { return p.item[attrSlots].Int() <= 0 || p.Count >=
 // missing one, or a stray in its place, a sheet is a late copy of finished holds.
 func (p *Page) Barren() bool { return p == nil || p.Count == 0 }
 
+// Over reports whether a page, which may be nil, is Barren or Retired. Only a late copy could show holds under it.
+func (p *Page) Over() bool { return p.Barren() || p.Retired() }
+
 // Retired reports whether the page and its sheets are finished for good.
 func (p *Page) Retired() bool { return p.entry().partition == p.Epoch.RetiredPartition() }
 

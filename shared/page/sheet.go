@@ -98,8 +98,8 @@ func (s *Store) Flush(ctx context.Context, p *Page) (*Page, error) {
 	for _, hold := range p.outbox {
 		fill.Do(table.Set(hold.general()))
 	}
-	// Sheets stay until their page is erased, so a late copy cannot undo an ack.
-	err := s.table.Put(ctx, address.Key(), fill.Apply(table.Item{attrBorn: p.item[attrBorn]}), table.NoItem())
+	// Sheets stay until their page is erased, so a late copy cannot undo an ack. After that, its nonce tells it apart.
+	err := s.table.Put(ctx, address.Key(), fill.Apply(table.Item{attrBorn: p.item[attrBorn], attrNonce: s.newNonce()}), table.NoItem())
 	if err := table.IgnoreRefusal(err); err != nil {
 		return nil, err
 	}

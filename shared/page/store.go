@@ -29,6 +29,8 @@ const MaxAttempts = 64
 // NewToken returns a random token.
 func (s *Store) NewToken() Token { return Token(s.random()) }
 
+func (s *Store) newNonce() table.Value { return table.Int(int64(s.random()>>16) | 1) }
+
 // Read returns nil for a page that is erased or not yet made.
 func (s *Store) Read(ctx context.Context, address Address) (*Page, error) {
 	item, err := s.table.Get(ctx, address.Key(), table.Strong)

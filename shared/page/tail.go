@@ -100,7 +100,7 @@ func (s *Store) open(ctx context.Context, head Head, lane Lane, tail Tail, total
 	now := s.clock.Now()
 	address := head.Address(lane, tail.End())
 	item := table.Item{
-		attrNonce: table.Int(int64(s.random()>>16) | 1), attrBase: table.Int(total), attrBorn: table.Int(compact.Millis(now)),
+		attrNonce: s.newNonce(), attrBase: table.Int(total), attrBorn: table.Int(compact.Millis(now)),
 		attrSlots: table.Int(slots), attrCount: table.Int(0), attrNext: table.Int(0),
 	}
 	if lane.Kind == Keyed {

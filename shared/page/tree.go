@@ -40,8 +40,7 @@ func (s *Store) ReadTree(ctx context.Context, address Address) (Tree, error) {
 	if len(tree) == 0 || tree[0].Sheet != "" {
 		return nil, nil
 	}
-	if tree[0].Retired() || tree[0].Barren() {
-		// Only a late copy of an outbox could show holds now.
+	if tree[0].Over() {
 		return slices.DeleteFunc(tree, func(p *Page) bool { return !p.Empty() }), nil
 	}
 	return tree, nil

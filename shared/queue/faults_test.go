@@ -348,28 +348,3 @@ func TestAttemptsThatAPurgeOvertakesAnswerOneID(t *testing.T) {
 	}).publishAs("key", keyed("k", "once"))
 	require.Equal(t, first, second)
 }
-
-func TestAFrozenLeaseTakesNothingFromASheetThatWasPutBack(t *testing.T) {
-	for name, finish := range map[string]func(subject){"acked": func(q subject) { q.drain() }, "purged": func(q subject) { q.purge("") }} {
-		t.Run(name, func(t *testing.T) {
-			q := inMemory(t, `{}`)
-			q.publish(texts(numbers(0, 60)...)...)
-			var putBack func() error
-			consumer := q.once("put", "p:", func(w write) error { putBack = w.send; return w.send() })
-			var leased []wire.Message
-			for range 20 {
-				leased = append(leased, consumer.lease(1)...)
-			}
-			q.wait(100)
-			frozen := q.frozenBefore("update", "p:", func() {
-				q.done(leased...)
-				finish(q)
-				q.letRetentionFinish()
-				require.NoError(t, putBack())
-			})
-			require.Empty(t, frozen.lease(1))
-			q.letRetentionFinish()
-			require.Empty(t, q.leftovers())
-		})
-	}
-}

@@ -82,7 +82,7 @@ func (e *Engine) apply(ctx context.Context, dest *catalog.Record, root *page.Pag
 // revive finishes what others left half done on a ledger, and returns it as it
 // then is: nil if it is gone, or if it belongs to a page that is.
 func (e *Engine) revive(ctx context.Context, dest *catalog.Record, root, ledger *page.Page, now time.Time) (*page.Page, error) {
-	if ledger.Sheet != "" && (root.Barren() || root.Retired()) {
+	if ledger.Sheet != "" && root.Over() {
 		_, err := e.pages.Settle(ctx, dest.Head, ledger)
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (l *leasing) sheetIsGenuine(ctx context.Context, dest *catalog.Record, shee
 		func() (err error) { root, err = l.pages.Read(ctx, sheet.Root()); return err },
 		func() (err error) { current, err = l.catalog.Read(ctx, dest.Ref); return err },
 	)
-	return err == nil && !root.Barren() && !root.Retired() && current.Live() && current.Head.Epoch == sheet.Epoch, err
+	return err == nil && !root.Over() && current.Live() && current.Head.Epoch == sheet.Epoch, err
 }
 
 // choose puts in a change what is to be leased, dead-lettered or set aside.

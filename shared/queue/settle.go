@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/shared/catalog"
@@ -118,11 +119,14 @@ func (e *Engine) locate(ctx context.Context, g grant, offsets page.Offsets, seen
 		if g.sheets > 0 {
 			addresses = append(addresses, g.ledger.Child(g.sheets+1))
 		}
+		if g.ledger.Sheet != "" {
+			addresses = append(addresses, g.ledger.Root())
+		}
 		likely, err := e.pages.ReadAll(ctx, addresses)
-		if err != nil || likely[0] == nil {
+		if err != nil || likely[0] == nil || likely[slices.Index(addresses, g.ledger.Root())].Over() {
 			return nil, err
 		}
-		if seen = likely[0]; len(likely) > 1 && likely[1] != nil && leases(likely[1], g.owner, offsets) {
+		if seen = likely[0]; g.sheets > 0 && likely[1] != nil && leases(likely[1], g.owner, offsets) {
 			return page.Tree{likely[1]}, nil
 		}
 	}
