@@ -34,7 +34,7 @@ func (e *Engine) Browse(ctx context.Context, ref catalog.Ref, request wire.Brows
 		return list, err
 	}
 	left := allowance{count: limit, bytes: replyBytes, first: true}
-	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.offering(ctx, limit+1, allUnfinished, func(_ int, message *wire.Message, stored *segment.Message) (bool, error) {
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.offering(ctx, limit+1, func(_ int, message *wire.Message, stored *segment.Message) (bool, error) {
 		weight := stored.Weight()
 		if !left.fits(weight) {
 			return false, nil

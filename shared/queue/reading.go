@@ -102,9 +102,9 @@ func (r *reading) readAhead(ctx context.Context, trees []page.Tree, from, ahead 
 	return ready, err
 }
 
-// offering makes a visitor that offers each chosen message that matches.
-func (r *reading) offering(ctx context.Context, ahead int, choose func(page.Tree) chosen, use found) visitor {
-	return r.visitor(ctx, ahead, choose, func(c chosen) (int, error) { return r.each(ctx, c, ahead, use) })
+// offering makes a visitor that offers each unfinished message that matches.
+func (r *reading) offering(ctx context.Context, ahead int, use found) visitor {
+	return r.visitor(ctx, ahead, allUnfinished, func(c chosen) (int, error) { return r.each(ctx, c, ahead, use) })
 }
 
 func (r *reading) each(ctx context.Context, c chosen, ahead int, use found) (int, error) {

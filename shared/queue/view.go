@@ -45,7 +45,7 @@ func (e *Engine) View(ctx context.Context, ref catalog.Ref, request wire.ViewReq
 	if err != nil {
 		return wire.ViewResult{}, err
 	}
-	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.offering(ctx, page.OffsetLimit, allUnfinished, func(int, *wire.Message, *segment.Message) (bool, error) {
+	next, err := e.scan(ctx, r.dest, from, unfinishedPages, r.offering(ctx, page.OffsetLimit, func(int, *wire.Message, *segment.Message) (bool, error) {
 		if tally.Bytes() >= viewBytes {
 			return false, nil
 		}

@@ -31,20 +31,24 @@ func CompressingOnce(ctx context.Context) context.Context {
 }
 
 func compress(ctx context.Context, raw []byte) ([]byte, error) {
-	run := sync.OnceValues(func() ([]byte, error) {
-		zipper, err := encoder()
-		if err != nil {
-			return nil, err
-		}
-		// A local table keeps these bytes, and would keep the spare capacity with them.
-		return slices.Clone(zipper.EncodeAll(raw, make([]byte, 0, len(raw)/2))), nil
-	})
-	if parts, ok := ctx.Value(compressedKey{}).(compressed); ok {
-		if earlier, found, _ := parts.PeekOrAdd(sha256.Sum256(raw), run); found {
-			return earlier()
-		}
+	parts, ok := ctx.Value(compressedKey{}).(compressed)
+	if !ok {
+		return zip(raw)
+	}
+	run := sync.OnceValues(func() ([]byte, error) { return zip(raw) })
+	if earlier, found, _ := parts.PeekOrAdd(sha256.Sum256(raw), run); found {
+		return earlier()
 	}
 	return run()
+}
+
+func zip(raw []byte) ([]byte, error) {
+	zipper, err := encoder()
+	if err != nil {
+		return nil, err
+	}
+	// A local table keeps these bytes, and would keep the spare capacity with them.
+	return slices.Clone(zipper.EncodeAll(raw, make([]byte, 0, len(raw)/2))), nil
 }
 
 func decompress(stored []byte) ([]byte, error) {
